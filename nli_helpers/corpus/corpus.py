@@ -33,6 +33,7 @@ class Corpus:
     is_toefl11: bool = False
     min_texts: int | None = None
     notes: tuple[str, ...] = ()  # what was renamed or left out, and why
+    origin: str = ""  # where it came from, which tells apart two corpora of one name
     # Fixed when the corpus is read, so that P4 means the same prompt in every subset.
     short_names: dict[str, str] = field(default_factory=dict)
 
