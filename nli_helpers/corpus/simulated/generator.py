@@ -20,7 +20,7 @@ DEFAULT_WORDS = 130
 HELD_OUT_SHARE = 0.15
 PROFICIENCY_SHARES = (0.15, 0.5, 0.35)
 SPEECH_WIDTH = 800
-SPEECH_SIGNAL = 0.125  # the spread of the L1s' mean vectors, where a speaker's noise is 1
+SPEECH_SIGNAL = 0.113  # the spread of the L1s' mean vectors, where a speaker's noise is 1
 
 
 def simulate(
@@ -56,7 +56,7 @@ def _check(what: str, value: float, least: int, most: int) -> None:
 
 def _writers(n_texts: int, rng: np.random.RandomState) -> pd.DataFrame:
     """Everything but the texts, balanced by L1, in a random order."""
-    essay_counts = published("slotte", 3).drop(index="Total")[list(TOPICS)]
+    essay_counts = published("slotte", 3).drop(index="total")[list(TOPICS)]
     parts = {"train": 1 - 2 * HELD_OUT_SHARE, "dev": HELD_OUT_SHARE, "test": HELD_OUT_SHARE}
     levels = dict(zip(PROFICIENCY, PROFICIENCY_SHARES, strict=True))
     groups = []
