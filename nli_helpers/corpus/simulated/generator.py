@@ -1,6 +1,6 @@
 """Who writes on what, and how they sound.
 
-Only `RandomState` and `Random.random` are drawn from, as their streams never change between versions.
+It draws only from `RandomState` and `Random.random`, whose streams are the same in every version.
 """
 
 import math
@@ -20,7 +20,7 @@ DEFAULT_WORDS = 130
 HELD_OUT_SHARE = 0.15
 PROFICIENCY_SHARES = (0.15, 0.5, 0.35)
 SPEECH_WIDTH = 800
-SPEECH_SIGNAL = 0.113  # the spread of the L1s' mean vectors, where a speaker's noise is 1
+SPEECH_SIGNAL = 0.116  # the spread of the L1s' mean vectors, where a speaker's noise is 1
 
 
 def simulate(
@@ -31,8 +31,8 @@ def simulate(
     `topic_bias` scales how often the planted topic words are used: at 0 there are none.
     """
     words = DEFAULT_WORDS if words is None else words
-    _check("number of texts", n_texts, 11, 500_000)
-    _check("mean length in words", words, 30, 2_000)
+    _check("number of texts", n_texts, 11, 250_000)
+    _check("mean length in words", words, 40, 1_000)
     _check("topic bias", topic_bias, 0, 3)
     _check("seed", seed, 0, 2**32 - 1)
     rng, random = np.random.RandomState(seed), Random(int(seed)).random

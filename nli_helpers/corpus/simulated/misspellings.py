@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+ALIKE = str.maketrans("lrbvpfaeiouscmn", "rlvbfpeieuocsnm")  # letters that sound alike
+
 # Each takes a word and the place of an inner letter. A word that gives no occasion is unchanged.
 MISSPELLINGS: dict[str, Callable[[str, int], str]] = {
     "repeated letter": lambda word, at: word[: at + 1] + word[at:],
@@ -12,4 +14,3 @@ MISSPELLINGS: dict[str, Callable[[str, int], str]] = {
     "inserted letter": lambda word, at: word[:at] + "ie"[at % 2] + word[at:],
     "missing letter": lambda word, at: word[:at] + word[at + 1 :],
 }
-ALIKE = str.maketrans("lrbvpfaeiouscmn", "rlvbfpeieuocsnm")

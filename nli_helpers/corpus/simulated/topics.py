@@ -8,7 +8,7 @@ TOPICS = read("topics")
 
 
 def planted_topic_words() -> pd.DataFrame:
-    """The `word` that goes with each `l1` in each biased `prompt`. Texts also have its -s plural."""
+    """The `word` that goes with an `l1` in a biased `prompt`. It is also written with -s."""
     rows = [
         (prompt, l1, word)
         for prompt, topic in TOPICS.items()

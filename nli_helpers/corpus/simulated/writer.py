@@ -44,8 +44,8 @@ class Writer:
         self.rates = rates
         self.random = random
         self.words = WORDS | {"subject": [topic["subject"]], "topic": topic["words"].split()}
-        self.planted_word = topic.get("planted", {}).get(l1)
-        self.planted_share = bias * topic.get("share", 0)
+        self.planted_word = topic.get("planted", {}).get(l1, "")
+        self.planted_share = bias * topic["share"] if self.planted_word else 0
 
     def essay(self, length: float) -> str:
         """An essay of about `length` words."""
