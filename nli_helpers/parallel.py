@@ -1,0 +1,108 @@
+"""Sharing the cores and the memory between fits.
+
+Threads rather than processes: our heavy loops release the GIL, and threads share one copy of the
+counts and of TensorFlow. Only the outermost loop spreads, so the cores are never oversubscribed.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+import psutil
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from nli_helpers.errors import NLIError
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+_USABLE_MEMORY = 0.7  # of the machine's: the rest is for the corpus and for other programs
+_worker = threading.local()
+_memory = threading.Condition()
+_reserved = 0.0
+
+
+def cores() -> int:
+    """The cores that the calling thread may spread its work over."""
+    return 1 if hasattr(_worker, "cancelled") else _machine_cores()
+
+
+def thread_map(work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    """`work` on each item, in order, using the free cores."""
+    items = list(items)
+    if len(items) < 2 or cores() == 1:
+        return [work(item) for item in items]
+    cancelled = threading.Event()
+
+    def run(item: Item) -> Value:
+        _worker.cancelled = cancelled
+        stop_if_cancelled()
+        return work(item)
+
+    with _blas().limit(limits=max(1, cores() // len(items)), user_api="blas"):
+        futures = [_pool().submit(run, item) for item in items]
+        try:
+            return [future.result() for future in futures]
+        except BaseException:
+            cancelled.set()
+            wait(futures)
+            raise
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """For a thread that someone else's pool runs beside others."""
+    _worker.cancelled = threading.Event()
+    try:
+        with _blas().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        del _worker.cancelled
+
+
+def stop_if_cancelled() -> None:
+    """Long loops call this, so that Ctrl-C or a failure elsewhere does not wait for them."""
+    if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
+        raise CancelledError
+
+
+@contextmanager
+def reserving(size: float, purpose: str, advice: str) -> Iterator[None]:
+    """Wait until `size` bytes are free of other fits. Refuse what can never fit."""
+    global _reserved
+    budget = _USABLE_MEMORY * psutil.virtual_memory().total
+    if size > budget:
+        raise NLIError(
+            f"{purpose} needs {size / 1e9:.1f} GB of memory, and this machine can give "
+            f"{budget / 1e9:.1f} GB. {advice}"
+        )
+    with _memory:
+        _memory.wait_for(lambda: _reserved + size <= budget)
+        _reserved += size
+    try:
+        yield
+    finally:
+        with _memory:
+            _reserved -= size
+            _memory.notify_all()
+
+
+@cache
+def _machine_cores() -> int:
+    return cpu_count(only_physical_cores=True)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_machine_cores(), thread_name_prefix="nli")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy loads a BLAS of its own, which must be found too)
+
+    return ThreadpoolController()

@@ -1,0 +1,111 @@
+"""Sparse matrix operations that SciPy and scikit-learn do with several copies of the data."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from nli_helpers.errors import NLIError
+
+
+def as_rows(matrix: Any, width: int | None = None) -> csr_matrix:
+    """Any matrix as float32 CSR with sorted, distinct columns. Not copied if it is one already."""
+    matrix = matrix if isinstance(matrix, csr_matrix) else csr_matrix(matrix)
+    if width not in (None, matrix.shape[1]):
+        raise NLIError(f"Expected {width} features, as in training, and got {matrix.shape[1]}.")
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix if matrix.dtype == np.float32 else with_data(matrix, matrix.data)
+
+
+def with_data(matrix: csr_matrix, data: np.ndarray) -> csr_matrix:
+    """The same pattern of non-zeros, with other values."""
+    return _canonical(
+        data.astype(np.float32, copy=False), matrix.indices, matrix.indptr, matrix.shape
+    )
+
+
+def document_frequency(matrix: csr_matrix, rows: np.ndarray | None = None) -> np.ndarray:
+    """In how many of the rows each column occurs."""
+    rows = np.arange(matrix.shape[0]) if rows is None else rows
+    return _document_frequency(matrix.indices, matrix.indptr, rows, matrix.shape[1])
+
+
+def take(matrix: csr_matrix, rows: np.ndarray, targets: np.ndarray, width: int) -> csr_matrix:
+    """Some rows, with column `j` moved to `targets[j]` or, where that is -1, dropped.
+
+    The targets must keep the columns' order.
+    """
+    most = int((matrix.indptr[rows + 1] - matrix.indptr[rows]).sum()) + 1
+    data, indices = np.empty(most, np.float32), np.empty(most, np.int32)
+    bounds = _take(matrix.data, matrix.indices, matrix.indptr, rows, targets, data, indices)
+    for array in (data, indices):
+        array.resize(bounds[-1], refcheck=False)
+    return _canonical(data, indices, bounds, (len(rows), width))
+
+
+def take_columns(
+    matrix: csr_matrix, kept: np.ndarray, rows: np.ndarray | None = None
+) -> csr_matrix:
+    """The columns of a mask, in all rows or in some."""
+    targets = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))
+    rows = np.arange(matrix.shape[0]) if rows is None else rows
+    return take(matrix, rows, targets, int(kept.sum()))
+
+
+def column_sums(matrix: csr_matrix, groups: np.ndarray | None = None) -> np.ndarray:
+    """One row of sums for each numbered group of rows."""
+    groups = np.zeros(matrix.shape[0], int) if groups is None else groups
+    return _column_sums(matrix.data, matrix.indices, matrix.indptr, groups, matrix.shape[1])
+
+
+@numba.njit(cache=True, nogil=True)
+def _column_sums(
+    data: np.ndarray, indices: np.ndarray, bounds: np.ndarray, groups: np.ndarray, width: int
+) -> np.ndarray:
+    sums = np.zeros((groups.max() + 1, width))
+    for row, group in enumerate(groups):
+        for slot in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            sums[group, np.uint32(indices[slot])] += data[slot]
+    return sums
+
+
+def _canonical(
+    data: np.ndarray, indices: np.ndarray, bounds: np.ndarray, shape: tuple[int, int]
+) -> csr_matrix:
+    matrix = csr_matrix((data, indices, bounds), shape=shape)
+    matrix.has_canonical_format = True
+    return matrix
+
+
+@numba.njit(cache=True, nogil=True)
+def _document_frequency(
+    indices: np.ndarray, bounds: np.ndarray, rows: np.ndarray, width: int
+) -> np.ndarray:
+    frequency = np.zeros(width, np.int32)
+    for row in rows:
+        for column in indices[bounds[row] : bounds[row + 1]]:
+            frequency[np.uint32(column)] += 1
+    return frequency
+
+
+@numba.njit(cache=True, nogil=True)
+def _take(
+    data: np.ndarray,
+    indices: np.ndarray,
+    bounds: np.ndarray,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    new_data: np.ndarray,
+    new_indices: np.ndarray,
+) -> np.ndarray:
+    new_bounds, end = np.zeros(len(rows) + 1, np.int32), np.uint64(0)
+    for new_row, row in enumerate(rows):
+        for slot in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            target = targets[np.uint32(indices[slot])]
+            new_data[end], new_indices[end] = data[slot], target  # overwritten if dropped
+            end += np.uint64(target >= 0)
+        new_bounds[new_row + 1] = end
+    return new_bounds
