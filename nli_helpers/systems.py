@@ -1,0 +1,190 @@
+"""Each named system as a recipe, to be read beside its paper.
+
+A recipe returns an unfitted scikit-learn estimator that takes texts. Given a corpus, it leaves out
+the features that the corpus's language lacks.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+from nli_helpers.corpus import Corpus
+from nli_helpers.errors import unknown
+from nli_helpers.features import Ngrams, SpeechVectors, why_unavailable
+from nli_helpers.models import MLP, BaggedLDA, Ensemble, LinearSVM
+from nli_helpers.preprocessors import Anova, Weighting, common_linear, tfidf_chi2
+
+# Slotte (2018)
+
+THESIS_NGRAMS = {"char": (3, 6), "word": (1, 4), "pos": (1, 3)}
+THESIS_SIZES = {"char": 30_000, "word": 30_000, "pos": 10_000}
+PREPROCESSING = {
+    "traditional": {"char": tfidf_chi2, "word": tfidf_chi2, "pos": tfidf_chi2},
+    "linear": {"char": common_linear, "word": common_linear, "pos": common_linear},
+    "mixed": {"char": tfidf_chi2, "word": common_linear, "pos": tfidf_chi2},
+}
+
+
+def thesis_units(corpus: Corpus | None = None, speech: bool = False) -> list[str]:
+    """The thesis's kinds of n-gram that the corpus can have, and "speech" if asked for."""
+    return [unit for unit in THESIS_NGRAMS if has(corpus, unit)] + ["speech"] * speech
+
+
+def thesis_features(
+    unit: str,
+    preprocessing: str = "mixed",
+    ngram_range: tuple[int, int] | None = None,
+    size: int | None = None,
+) -> Any:
+    """Texts to the vector of one unit: "char", "word", "pos" or "speech"."""
+    if preprocessing not in PREPROCESSING:
+        raise unknown("preprocessing", preprocessing, PREPROCESSING)
+    if unit == "speech":
+        return SpeechVectors()
+    if unit not in THESIS_NGRAMS:
+        raise unknown("unit", unit, [*THESIS_NGRAMS, "speech"])
+    preprocessor = PREPROCESSING[preprocessing][unit](THESIS_SIZES[unit] if size is None else size)
+    return make_pipeline(Ngrams(unit, ngram_range or THESIS_NGRAMS[unit]), preprocessor)
+
+
+def joined(units: Iterable[str], preprocessing: str, classifier: Any) -> Pipeline:
+    """One classifier on the units' vectors, side by side."""
+    features = [thesis_features(unit, preprocessing) for unit in units]
+    return make_pipeline(make_union(*features) if len(features) > 1 else features[0], classifier)
+
+
+def stacked(units: Iterable[str], preprocessing: str, classifier: Any, meta: Any) -> Ensemble:
+    """One classifier for each unit, under a meta-classifier."""
+    members = [(unit, joined([unit], preprocessing, clone(classifier))) for unit in units]
+    return Ensemble(members, meta)
+
+
+def slotte_mlp(
+    corpus: Corpus | None = None, preprocessing: str = "mixed", speech: bool = False
+) -> Pipeline:
+    return joined(thesis_units(corpus, speech), preprocessing, MLP(hidden=500))
+
+
+def slotte_ensemble(
+    corpus: Corpus | None = None, preprocessing: str = "mixed", speech: bool = False
+) -> Ensemble:
+    return stacked(thesis_units(corpus, speech), preprocessing, MLP(hidden=500), LinearSVM())
+
+
+# Chan et al. (2017)
+
+Feature = tuple[str, int, int]  # a unit, and the shortest and longest n-gram
+CHAN_ENSEMBLE_FEATURES: list[Feature] = [
+    (unit, n, n)
+    for unit, orders in [("word", (2, 3)), ("char_wb", (4, 5)), ("phoneme", (4, 5))]
+    for n in orders
+]
+
+
+def chan_counts(*features: Feature) -> Any:
+    """Texts to the counts of several features, side by side."""
+    counters = [Ngrams(unit, (low, high)) for unit, low, high in features]
+    return make_union(*counters) if len(counters) > 1 else counters[0]
+
+
+def chan_model(features: Iterable[Feature], classifier: Any) -> Pipeline:
+    """A classifier on the final systems' representation: binary, then tf-idf, then the L2 norm."""
+    return make_pipeline(chan_counts(*features), Weighting(binary=True), classifier)
+
+
+def fcnn() -> Pipeline:
+    return make_pipeline(Anova(100_000), MLP(hidden=128, activation="tanh", input_dropout=0.2))
+
+
+def chan_members(
+    corpus: Corpus | None, feature_sets: Iterable[Iterable[Feature]], classifier: Any
+) -> list[tuple[str, Pipeline]]:
+    """A named `chan_model` for each set of features that the corpus can have."""
+    members = {}
+    for features in feature_sets:
+        if usable := [feature for feature in features if has(corpus, feature[0])]:
+            members[" + ".join(map(feature_name, usable))] = chan_model(usable, clone(classifier))
+    return list(members.items())
+
+
+def feature_name(feature: Feature) -> str:
+    unit, low, high = feature
+    return f"{unit} {low}" if low == high else f"{unit} {low}-{high}"
+
+
+def chan_svm(corpus: Corpus | None = None) -> Pipeline:
+    return chan_model([("word", 1, 3), ("char_wb", 4, 5)], LinearSVM())
+
+
+def chan_svm_ensemble(corpus: Corpus | None = None) -> Ensemble:
+    members = chan_members(corpus, ([feature] for feature in CHAN_ENSEMBLE_FEATURES), LinearSVM())
+    return Ensemble(members, BaggedLDA(rule="mean"), folds=10)
+
+
+def chan_fcnn_ensemble(corpus: Corpus | None = None) -> Ensemble:
+    feature_sets = [
+        [("word", 2, 2), ("lemma", 3, 3)],
+        [("word", 2, 2)],
+        [("char", 5, 5)],
+        [("char_wb", 5, 5)],
+    ]
+    return Ensemble(chan_members(corpus, feature_sets, fcnn()), "mean")
+
+
+# Peers
+
+
+def baseline_2017(corpus: Corpus | None = None) -> Pipeline:
+    """The shared task's baseline: the counts of a default `CountVectorizer`, normalised."""
+    return make_pipeline(Ngrams("term"), Weighting(idf=False), LinearSVC())
+
+
+def groningen(corpus: Corpus | None = None) -> Pipeline:
+    """Kulmizev et al. (2017)."""
+    svm = LinearSVC(multi_class="crammer_singer")
+    return make_pipeline(Ngrams("char", (1, 9)), Weighting(binary=True), svm)
+
+
+def tuned_svm(corpus: Corpus | None = None) -> Pipeline:
+    """The strongest peer: `groningen`, with settings that suit a small, uneven corpus."""
+    svm = LinearSVM(C=10, class_weight="balanced")
+    return make_pipeline(Ngrams("char", (1, 9), min_df=2), Weighting(binary=True), svm)
+
+
+RECIPES: dict[str, Callable[[Corpus | None], Any]] = {
+    "baseline-2017": baseline_2017,
+    "groningen": groningen,
+    "tuned-svm": tuned_svm,
+    "slotte-mlp": slotte_mlp,
+    "slotte-ensemble": slotte_ensemble,
+    "chan-svm": chan_svm,
+    "chan-svm-ensemble": chan_svm_ensemble,
+    "chan-fcnn-ensemble": chan_fcnn_ensemble,
+}
+
+
+def build(name: str, corpus: Corpus | None = None) -> Any:
+    """The system that the command line calls `name`."""
+    if name not in RECIPES:
+        raise unknown("system", name, RECIPES)
+    return RECIPES[name](corpus)
+
+
+def has(corpus: Corpus | None, unit: str) -> bool:
+    """Whether the corpus can have a unit, or "speech"."""
+    return lacking(corpus, [unit]) == []
+
+
+def lacking(corpus: Corpus | None, units: Iterable[str]) -> list[str]:
+    """A sentence for each of the units that the corpus cannot have."""
+    if corpus is None:
+        return []
+    no_speech = "This corpus has no speech vectors." if corpus.speech is None else None
+    reasons = (
+        no_speech if unit == "speech" else why_unavailable(unit, corpus.language, corpus.tagger)
+        for unit in dict.fromkeys(units)
+    )
+    return [reason for reason in reasons if reason]
