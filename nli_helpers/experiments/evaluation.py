@@ -1,0 +1,107 @@
+"""Running systems over a split."""
+
+from collections.abc import Hashable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import Any, TypeVar
+
+from sklearn.base import clone
+
+from nli_helpers import systems as recipes
+from nli_helpers.cache import Arrays
+from nli_helpers.corpus import Corpus, load_corpus
+from nli_helpers.errors import NLIError
+from nli_helpers.experiments.cluster import remote_fits
+from nli_helpers.experiments.result import Result, predictions_of
+from nli_helpers.experiments.splits import Fold, Split, make_split, without_overlap
+from nli_helpers.models.fitting import Fit, fit_and_score, held_out, outcome_of
+from nli_helpers.models.recipes import can_share_process, describe, seeded
+from nli_helpers.parallel import thread_map
+from nli_helpers.progress import progress_bar
+
+Key = TypeVar("Key", bound=Hashable)
+
+_RESERVED_COLUMNS = {"id", "l1", "writer", "prompt", "fold", "predicted"}
+_REMOTE_AT_ONCE = 256
+
+
+def evaluate(
+    system: Any,
+    corpus: Corpus | str = "demo",
+    split: str | Split = "dev",
+    *,
+    seed: int = 0,
+    name: str | None = None,
+    scheduler: str | None = None,
+) -> Result:
+    """Train and test a system on each fold of a split.
+
+    `system` is a name from `systems.RECIPES`, or any scikit-learn classifier that takes texts.
+    `split` is "dev", "test", "cv", "cv:5", "prompt:P5", "prompts" or "prompts:20". `seed` deals
+    the folds, and seeds each part of the system that has no `random_state` of its own.
+    """
+    name = name or (system if isinstance(system, str) else type(system).__name__)
+    return sweep({name: system}, corpus, split, seed=seed, scheduler=scheduler)[name]
+
+
+def sweep(
+    systems: Mapping[Key, Any],
+    corpus: Corpus | str = "demo",
+    split: str | Split = "dev",
+    *,
+    seed: int = 0,
+    scheduler: str | None = None,
+) -> dict[Key, Result]:
+    """`evaluate` for several systems on the same folds, side by side on the cores.
+
+    Each fit is cached as it ends, so an interrupted sweep resumes where it stopped.
+    """
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+        raise NLIError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    corpus = (corpus if isinstance(corpus, Corpus) else load_corpus(corpus)).for_experiments()
+    if clash := _RESERVED_COLUMNS.intersection(corpus.l1s):
+        raise NLIError(f"An L1 cannot be named {clash.pop()!r}. Is a header repeated in the file?")
+    estimators = {
+        key: seeded(recipes.build(system, corpus) if isinstance(system, str) else system, seed)
+        for key, system in systems.items()
+    }
+    plan = (
+        without_overlap(corpus, split)
+        if isinstance(split, Split)
+        else make_split(corpus, split, seed)
+    )
+    outcomes: dict[Key, dict[str, Arrays]] = {key: {} for key in estimators}
+    originals: dict[Key, dict[str, Any]] = {key: {} for key in estimators}
+    tasks = [(key, fold) for key in estimators for fold in plan.folds]
+    essays, labels = corpus.essays, corpus.labels
+
+    def run(task: tuple[Key, Fold], fit: Fit = fit_and_score) -> None:
+        key, fold = task
+        train, y, test = essays[fold.train], labels[fold.train], essays[fold.test]
+        if describe(estimators[key]) is None and not scheduler:  # it may never fit the same again
+            originals[key][fold.name] = model = clone(estimators[key]).fit(train, y)
+            outcomes[key][fold.name] = outcome_of(model, test)
+        else:
+            outcomes[key][fold.name] = held_out(estimators[key], train, y, test, fit)
+        bar.update()
+
+    with progress_bar(len(tasks), f"{corpus.name}, {plan.name}") as bar:
+        if scheduler:
+            with (
+                ThreadPoolExecutor(_REMOTE_AT_ONCE) as pool,
+                remote_fits(scheduler, corpus.collection) as fit,
+            ):
+                list(pool.map(lambda task: run(task, fit), tasks))
+        else:
+            together = {key for key in estimators if can_share_process(estimators[key])}
+            thread_map(run, [task for task in tasks if task[0] in together])
+            for task in tasks:
+                if task[0] not in together:
+                    run(task)
+    results = {}
+    for key, estimator in estimators.items():
+        by_fold = {fold.name: outcomes[key][fold.name] for fold in plan.folds}
+        name = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+        predictions = predictions_of(corpus, plan, by_fold)
+        results[key] = Result(name, estimator, corpus, plan, predictions, by_fold, originals[key])
+    return results

@@ -1,0 +1,56 @@
+"""Scores, and how they vary when the writers are drawn again."""
+
+import numpy as np
+import pandas as pd
+
+from nli_helpers.errors import unknown
+
+METRICS = ("accuracy", "macro F1", "weighted F1")
+RESAMPLES = 1000
+
+
+def tallies(predictions: pd.DataFrame, l1s: list[str]) -> np.ndarray:
+    """For each writer and L1: the texts that were right, that were predicted, and that are so."""
+    writers = pd.factorize(predictions["writer"], sort=True)[0]
+    true, predicted = (pd.Index(l1s).get_indexer(predictions[c]) for c in ("l1", "predicted"))
+    table = np.zeros((writers.max(initial=-1) + 1, 3, len(l1s)))
+    np.add.at(table, (writers, 0, true), true == predicted)
+    np.add.at(table, (writers, 1, predicted), 1)
+    np.add.at(table, (writers, 2, true), 1)
+    return table
+
+
+def score(totals: np.ndarray, metric: str) -> np.ndarray:
+    """A metric of tallies that were summed over writers.
+
+    Macro F1 is the plain mean over the L1s that occur or are predicted, as in scikit-learn.
+    Weighted F1 is the thesis's: each L1 counts by its share of the texts.
+    """
+    right, predicted, true = np.moveaxis(totals, -2, 0)
+    f1 = 2 * right / np.maximum(predicted + true, 1)
+    if metric == "accuracy":
+        return right.sum(axis=-1) / true.sum(axis=-1)
+    if metric == "macro F1":
+        return f1.sum(axis=-1) / (predicted + true > 0).sum(axis=-1)
+    if metric == "weighted F1":
+        return (f1 * true).sum(axis=-1) / true.sum(axis=-1)
+    raise unknown("metric", metric, METRICS)
+
+
+def resampled(by_writer: np.ndarray) -> np.ndarray:
+    """Sums over writers drawn with replacement. Equally many writers get the same draws."""
+    rng, n = np.random.default_rng(0), len(by_writer)
+    flat = by_writer.reshape(n, -1)
+    sums = [np.bincount(rng.integers(n, size=n), minlength=n) @ flat for _ in range(RESAMPLES)]
+    return np.reshape(sums, (RESAMPLES, *by_writer.shape[1:]))
+
+
+def central_95(samples: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(samples, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def calibration_error(confidence: np.ndarray, correct: np.ndarray, bins: int = 10) -> float:
+    """Expected calibration error: the mean gap between confidence and accuracy, in equal bins."""
+    places = np.minimum((confidence * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(places, confidence - correct)).sum() / len(confidence))

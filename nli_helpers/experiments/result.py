@@ -1,0 +1,169 @@
+"""What an evaluation found, and the way back to the models that found it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from nli_helpers.cache import Arrays
+from nli_helpers.corpus import Corpus
+from nli_helpers.errors import NLIError, unknown
+from nli_helpers.experiments import metrics
+from nli_helpers.experiments.splits import Split
+from nli_helpers.models.fitting import aligned, outcome_of
+
+_MODELS_KEPT = 2  # rebuilt ones: a network is over 100 MB
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A system's predictions on a split.
+
+    `predictions` has a row for each tested text, indexed by its row in `corpus`, with the columns
+    id, l1, writer, prompt, fold, predicted, and a score for each L1.
+    """
+
+    name: str
+    system: Any  # unfitted, and seeded
+    corpus: Corpus
+    split: Split
+    predictions: pd.DataFrame
+    outcomes: dict[str, Arrays]  # by fold
+    originals: dict[str, Any] = field(default_factory=dict)  # models that we could not rebuild
+    _rebuilt: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        scores = (
+            "{} {:.3f} ({:.3f} to {:.3f})".format(
+                metric, self.score(metric), *self.interval(metric)
+            )
+            for metric in metrics.METRICS
+        )
+        where = f"{self.corpus.title}, {self.split.name}, {len(self.predictions):,} texts"
+        return f"{self.name} on {where}: {', '.join(scores)}"
+
+    @property
+    def accuracy(self) -> float:
+        return self.score("accuracy")
+
+    @property
+    def macro_f1(self) -> float:
+        return self.score("macro F1")
+
+    @property
+    def weighted_f1(self) -> float:
+        return self.score("weighted F1")
+
+    @property
+    def correct(self) -> pd.Series:
+        return self.predictions["l1"] == self.predictions["predicted"]
+
+    @property
+    def training_accuracy(self) -> float:
+        """The mean over the folds, for a pipeline that ends in one of our classifiers, or NaN."""
+        return float(np.mean([o.get("training_accuracy", np.nan) for o in self.outcomes.values()]))
+
+    @property
+    def converged(self) -> bool:
+        return all(outcome["converged"] for outcome in self.outcomes.values())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out, and anything else to know before trusting the score."""
+        unconverged = (f"An SVM in {self.name} did not converge.",) * (not self.converged)
+        return (*self.corpus.notes, *self.split.notes, *unconverged)
+
+    def score(self, metric: str = "accuracy") -> float:
+        return float(metrics.score(self._tallies.sum(axis=0), metric))
+
+    def interval(self, metric: str = "accuracy") -> tuple[float, float]:
+        """A 95% interval, by a bootstrap over writers."""
+        return metrics.central_95(self.bootstrap(metric))
+
+    def bootstrap(self, metric: str = "accuracy") -> np.ndarray:
+        """The metric on each resample. Results on the same texts share their resamples."""
+        return metrics.score(self._resampled, metric)
+
+    def calibration_error(self) -> float:
+        """How far the top probability is from the accuracy, for a system that gives them."""
+        scores = self.predictions[self.corpus.l1s]
+        if not np.allclose(scores.sum(axis=1), 1, atol=1e-3):
+            raise NLIError(f"The scores of {self.name} are not probabilities.")
+        return metrics.calibration_error(scores.max(axis=1).to_numpy(), self.correct.to_numpy())
+
+    def per_l1(self) -> pd.DataFrame:
+        """Precision, recall and F1. What has no texts to be measured on is NaN."""
+        right, predicted, true = (pd.Series(t, self.corpus.l1s) for t in self._tallies.sum(axis=0))
+        columns = {"precision": right / predicted, "recall": right / true}
+        columns |= {"F1": 2 * right / (predicted + true), "texts": true.astype(int)}
+        return pd.DataFrame(columns).rename_axis("L1")
+
+    def confusion(self) -> pd.DataFrame:
+        """Counts, with a row for each true L1 and a column for each predicted one."""
+        counts = self.predictions.value_counts(["l1", "predicted"]).unstack(fill_value=0)
+        counts = counts.reindex(index=self.corpus.l1s, columns=self.corpus.l1s, fill_value=0)
+        return counts.rename_axis(index="true L1", columns="predicted L1")
+
+    def history(self) -> pd.DataFrame:
+        """A network's learning curves, with a row for each fold and epoch."""
+        curves = {
+            fold: pd.DataFrame({k[8:]: v for k, v in outcome.items() if k.startswith("history ")})
+            for fold, outcome in self.outcomes.items()
+        }
+        table = pd.concat(curves, names=["fold", "epoch"]).reset_index()
+        return table.assign(epoch=table["epoch"] + 1)
+
+    def where(self, keep: pd.Series | np.ndarray) -> "Result":
+        """The result on some of its texts, given a mask over `predictions`."""
+        if not keep.any():
+            raise NLIError(f"None of the texts that {self.name} was tested on is selected.")
+        return replace(self, predictions=self.predictions[keep])
+
+    def on_prompt(self, prompt: str | int) -> "Result":
+        return self.where(self.predictions["prompt"] == self.corpus.find_prompt(prompt))
+
+    def model(self, fold: str | None = None) -> Any:
+        """The fitted model behind a fold's predictions. It is rebuilt from its seed and checked."""
+        folds = {each.name: each for each in self.split.folds}
+        name = next(iter(folds)) if fold is None and len(folds) == 1 else str(fold)
+        if name not in folds:
+            raise unknown("fold", fold, folds)
+        if name in self.originals:
+            return self.originals[name]
+        if name not in self._rebuilt:
+            essays, labels, rows = self.corpus.essays, self.corpus.labels, folds[name]
+            model = clone(self.system).fit(essays[rows.train], labels[rows.train])
+            scores = outcome_of(model, essays[rows.test])["scores"]
+            if not np.allclose(scores, self.outcomes[name]["scores"], atol=1e-3):
+                raise NLIError(
+                    f"The rebuilt model of fold {name} differs from the one that was evaluated, "
+                    "which may have been fitted on another machine. Run `nli cache --clear`, and "
+                    "evaluate again here."
+                )
+            for oldest in list(self._rebuilt)[: 1 - _MODELS_KEPT or None]:
+                del self._rebuilt[oldest]
+            self._rebuilt[name] = model
+        return self._rebuilt[name]
+
+    @cached_property
+    def _tallies(self) -> np.ndarray:
+        return metrics.tallies(self.predictions, self.corpus.l1s)
+
+    @cached_property
+    def _resampled(self) -> np.ndarray:
+        return metrics.resampled(self._tallies)
+
+
+def predictions_of(corpus: Corpus, split: Split, outcomes: dict[str, Arrays]) -> pd.DataFrame:
+    """The folds' outcomes as one table, in the corpus's order."""
+    l1s, parts = np.array(corpus.l1s), []
+    for fold in split.folds:
+        outcome = outcomes[fold.name]
+        about = corpus.table.loc[fold.test, ["id", "l1", "writer", "prompt"]]
+        about = about.assign(fold=fold.name, predicted=outcome["predicted"])
+        scores = aligned(outcome["scores"], outcome["classes"], l1s)
+        parts.append(pd.concat([about, pd.DataFrame(scores, fold.test, corpus.l1s)], axis=1))
+    return pd.concat(parts).sort_index(kind="stable")
