@@ -29,6 +29,7 @@ class Corpus:
     language: str = "en"
     tagger: str | None = None  # a spaCy pipeline, in place of the default English tagger
     speech: np.ndarray | None = None  # one vector for each row
+    speech_prompts: dict[str, str] = field(default_factory=dict)  # by id, for the 2017 task
     simulated: bool = False
     is_toefl11: bool = False
     min_texts: int | None = None

@@ -1,85 +1,97 @@
 """From whatever names a corpus to the `Corpus`."""
 
-import re
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pandas as pd
 
-from nli_helpers.corpus.corpus import COLUMNS, Corpus
-from nli_helpers.corpus.text import clean_text
-from nli_helpers.errors import NLIError
+from nli_helpers.corpus.columns import Columns
+from nli_helpers.corpus.corpus import Corpus
+from nli_helpers.corpus.downloads import KNOWN, read_known
+from nli_helpers.corpus.languages import language_code
+from nli_helpers.corpus.layouts import table
+from nli_helpers.corpus.paths import read_path
+from nli_helpers.corpus.tables import from_frame
+from nli_helpers.errors import NLIError, unknown
+
+Source = str | os.PathLike[str] | pd.DataFrame | Corpus
+
+_ANSWERS = {
+    **dict.fromkeys(("true", "yes", "1"), True),
+    **dict.fromkeys(("false", "no", "0", "none", ""), False),
+}
 
 
 def load_corpus(
-    source: str | Path | pd.DataFrame | Corpus = "demo",
+    source: Source = "demo",
     *,
     language: str | None = None,
     min_texts: int | None = None,
     tagger: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | str | None = None,
     accept_licence: bool = False,
 ) -> Corpus:
-    """Read a corpus."""
+    """Read every text of a corpus, the unlabelled ones too.
+
+    `source` is "demo", "demo:N", a known corpus's name, the path of a file, folder or archive, or
+    a frame. `language` defaults to what the files say, or else English. `min_texts` keeps only the
+    L1s with that many texts. `tagger` names a spaCy pipeline. `columns` maps roles to a table's
+    own column names, as in `{"text": "Aufsatz"}` or "text=Aufsatz".
+    """
+    # papermill hands over whatever was typed: "false" is a string, and a true one.
+    if (accepted := _ANSWERS.get(str(accept_licence).strip().lower())) is None:
+        raise NLIError(f"accept_licence must be True or False, not {accept_licence!r}.")
+    least = None if min_texts in (None, "") else _whole_number("min_texts", min_texts)
+    if not isinstance(tagger, str | None):
+        raise NLIError(f"tagger must be the name of a spaCy pipeline, not {tagger!r}.")
+    wanted = None if language in (None, "") else language_code(language)
+
+    corpus = _read(source, Columns(columns), wanted, accepted)
+    if wanted and corpus.language and wanted != corpus.language:
+        raise NLIError(f"The language of {corpus.name} is {corpus.language!r}, not {wanted!r}.")
+    settings = (corpus.language or wanted or "en", tagger or corpus.tagger)
+    if settings != (corpus.language, corpus.tagger):
+        corpus = replace(corpus, language=settings[0], tagger=settings[1])
+    return corpus if least is None else corpus.with_min_texts(least)
+
+
+def _read(source: Source, columns: Columns, language: str | None, accepted: bool) -> Corpus:
+    if isinstance(source, pd.DataFrame):
+        corpus = table.read("table", from_frame(source), columns, neighbours=list)
+        return replace(corpus, origin=f"frame:{corpus.fingerprint}")
+    if not isinstance(source, Corpus) and not _is_name(source):
+        path = Path(os.path.expanduser(str(source)))
+        if source == "" or not os.path.exists(path):
+            raise unknown("corpus", str(source), ["demo", "demo:N", *KNOWN, "or an existing path"])
+        path = Path(os.path.abspath(path))  # a link keeps its own name and suffix
+        return replace(read_path(path, columns, language), origin=str(path.resolve()))
+    if columns.chosen:
+        raise NLIError("Columns can be named only for a path or a frame.")
     if isinstance(source, Corpus):
-        corpus = source
-    elif isinstance(source, pd.DataFrame):
-        corpus = _build("table", source)
-    elif demo := re.fullmatch(r"demo(?::(\d+))?", str(source)):
-        from nli_helpers.corpus.simulated import simulate
-
-        corpus = simulate(int(demo[1])) if demo[1] else simulate()
-        corpus = replace(corpus, origin=f"demo:{len(corpus)}")
-    else:
-        corpus = replace(_read(Path(source)), origin=str(Path(source).resolve()))
-    corpus = replace(corpus, language=language or corpus.language, tagger=tagger or corpus.tagger)
-    return corpus if min_texts is None else corpus.with_min_texts(int(min_texts))
+        return source
+    name = str(source)
+    if name in KNOWN:
+        return replace(read_known(name, accepted), origin=name)
+    return _demo(name)
 
 
-def _build(name: str, table: pd.DataFrame, language: str = "en") -> Corpus:
-    table = table.rename(columns=str.lower).reindex(columns=COLUMNS).fillna("").astype(str)
-    table["text"] = table["text"].map(clean_text)
-    if (table["id"] == "").all():
-        table["id"] = [str(n + 1) for n in range(len(table))]
-    table["writer"] = table["writer"].mask(table["writer"] == "", table["id"])
-    return Corpus(name, table, language)
+def _is_name(source: object) -> bool:
+    """A name wins over a folder called the same, which `./fce` or a `Path` reaches."""
+    return isinstance(source, str) and (source in ("demo", *KNOWN) or source.startswith("demo:"))
 
 
-def _read(path: Path) -> Corpus:
-    rows = []
-    if path.is_file():
-        return _build(path.stem, pd.read_csv(path, dtype=str, keep_default_na=False))
-    if (path / "metadata.csv").exists():
-        table = pd.read_csv(path / "metadata.csv", dtype=str, keep_default_na=False)
-        table["text"] = [(path / "texts" / name).read_text() for name in table["Filename"]]
-        names = {"Learner ID": "writer", "Level": "proficiency"}
-        return _build("ilcowe", table.rename(columns=names))
-    for file in sorted(path.glob("dataset/*/doc*.xml")):
-        script = ElementTree.parse(file)
-        for correction in list(script.iter("c")):
-            correction.text, correction[:] = "", []
-        for answer in script.iterfind("head/text/*"):
-            lines = (" ".join("".join(p.itertext()).split()) for p in answer.iter("p"))
-            rows.append(
-                {
-                    "id": f"{file.stem}-{answer.tag[-1]}",
-                    "text": "\n".join(filter(None, lines)),
-                    "l1": script.findtext(".//language"),
-                    "prompt": f"{file.parent.name}-{answer.findtext('question_number')}",
-                    "writer": script.getroot()[0].get("sortkey"),
-                    "proficiency": script.findtext(".//score"),
-                }
-            )
-    if rows:
-        return _build("fce", pd.DataFrame(rows))
-    for file in sorted(path.glob("meta_ltext/german/*.txt")):
-        head, text = file.read_text().split("Learner text:")
-        fields = dict(re.findall(r"(?m)^(.+?) *: *(.*)$", head))
-        l1 = fields["Mother tongue"]
-        l1 = "" if l1 in ("other", "not reported") else l1
-        rows.append({"id": fields["Author ID"], "text": text, "l1": l1, "prompt": fields["Task"]})
-    if rows:
-        return _build("merlin-de", pd.DataFrame(rows), "de")
-    raise NLIError(f"Found no corpus in {path}.")
+def _demo(name: str) -> Corpus:
+    from nli_helpers.corpus.simulated import simulate
+
+    _, sized, size = name.partition(":")
+    corpus = simulate(_whole_number("The N of demo:N", size)) if sized else simulate()
+    return replace(corpus, origin=f"demo:{len(corpus)}")
+
+
+def _whole_number(what: str, value: object) -> int:
+    digits = str(value).strip().removesuffix(".0")
+    if not digits.isdecimal():
+        raise NLIError(f"{what} must be a whole number of texts, not {value!r}.")
+    return int(digits)

@@ -1,0 +1,127 @@
+"""The files in a folder or an archive."""
+
+import lzma
+import os
+import re
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import IO, NamedTuple
+
+from nli_helpers import cache
+from nli_helpers.corpus.text import reading
+from nli_helpers.errors import NLIError
+
+MAX_BYTES = 2 * 10**9
+MAX_FILES = 500_000
+
+ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
+_CLUTTER = (".", "__MACOSX", "~$")  # hidden files, and what macOS and Office leave behind
+_PAPERWORK = re.compile(r"read[ _-]?me|licen[cs]e|changelog|copying", re.IGNORECASE)
+# zipfile reports a password or an unknown compression as RuntimeError.
+_DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
+    *(EOFError, RuntimeError),
+)
+
+
+class _Member(NamedTuple):
+    name: str
+    size: int
+    open: Callable[[], IO[bytes] | None]
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every visible file at any depth, in the same order on every system."""
+    files: list[Path] = []
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:  # a link may lead in a circle
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(_CLUTTER))
+        files += (Path(parent, name) for name in names if not name.startswith(_CLUTTER))
+        if len(files) > MAX_FILES:
+            raise NLIError(f"{folder} holds more than the limit of {MAX_FILES:,} files.")
+    return sorted(files, key=lambda file: file.parts)
+
+
+def text_files(files: Iterable[Path]) -> list[Path]:
+    """The .txt files, without the README and the licence."""
+    return [f for f in files if f.suffix.lower() == ".txt" and not _PAPERWORK.match(f.name)]
+
+
+def file_ids(files: list[Path]) -> list[str]:
+    """Each file's name without its suffix, or as much of its path as tells the files apart."""
+    if len({file.stem for file in files}) == len(files):
+        return [file.stem for file in files]
+    top = os.path.commonpath([file.absolute().parent for file in files])
+    return [file.absolute().relative_to(top).as_posix() for file in files]
+
+
+@contextmanager
+def unpacked(archive: Path) -> Iterator[Path]:
+    """A folder with the archive's files, for the length of the block."""
+    parent = cache.folder() / "nli-unpacked"
+    with ExitStack() as stack:
+        with reading(f"Cannot unpack {archive}"):
+            parent.mkdir(parents=True, exist_ok=True)
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=parent))
+            _unpack(archive, Path(scratch))
+        try:
+            yield Path(scratch)
+        except NLIError as error:
+            raise NLIError(str(error).replace(scratch, str(archive))) from None
+
+
+def check_size(sizes: Iterable[int]) -> None:
+    """Refuse as soon as the files of an archive pass a limit."""
+    total = 0
+    for count, size in enumerate(sizes, 1):
+        total += size
+        if total > MAX_BYTES or count > MAX_FILES:
+            raise NLIError(
+                f"It is past the limit of {MAX_BYTES / 1e9:g} GB or {MAX_FILES:,} files."
+            )
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    try:
+        check_size(member.size for member in _members(archive))
+        for member in _members(archive):
+            name = PureWindowsPath(member.name)  # knows both slashes, and drive letters
+            target = folder.joinpath(*name.parts)
+            if name.anchor or ".." in name.parts or not target.is_relative_to(folder):
+                raise NLIError(f"The name {member.name!r} leads outside the archive.")
+            if (source := member.open()) is None:
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with source, target.open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+    except _DAMAGE as error:
+        raise NLIError(f"It is damaged or locked ({str(error).splitlines()[0]}).") from None
+
+
+def _members(archive: Path) -> Iterator[_Member]:
+    if archive.suffix.lower() == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            for entry in zipped.infolist():
+                if not entry.filename.endswith(("/", "\\")):
+                    yield _Member(entry.filename, entry.file_size, partial(zipped.open, entry))
+        return
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            if not (member.isfile() or member.isdir()):
+                raise NLIError(f"{member.name!r} is a link or a device. Unpack it yourself.")
+            yield _Member(member.name, member.size, partial(tar.extractfile, member))
+
+
+def _refuse(error: OSError) -> None:
+    raise NLIError(f"{error.filename}: {error.strerror}.")

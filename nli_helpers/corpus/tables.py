@@ -1,0 +1,226 @@
+"""A table in any format to a frame of strings, whose index names each row for messages."""
+
+import csv
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nli_helpers.corpus.columns import Columns, how_to_choose
+from nli_helpers.corpus.folders import MAX_BYTES, check_size
+from nli_helpers.corpus.text import decode, reading
+from nli_helpers.errors import NLIError
+
+SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".parquet")
+MAX_CELLS = 20_000_000
+
+_HEADER_WITHIN = 50  # rows from the top
+_DELIMITERS = "\t;,|"  # where a header holds two of them, the earlier one divides it
+_LINE = re.compile(r"[^\r\n]*(?:\r\r?\n|[\r\n])|[^\r\n]+")
+
+Rows = dict[int, list[str]]  # the rows that are not empty, by their number in the file
+
+
+class NoHeader(NLIError):
+    """The file names none of the columns that a table of essays has."""
+
+    def __init__(self, first_row: Iterable[str] = ()) -> None:
+        begins = ", ".join(first_row)[:200].strip()
+        found = f"It begins: {begins!r}. {how_to_choose('text')}" if begins else "It is empty."
+        super().__init__(f"Found no header with columns such as text and l1. {found}")
+
+
+def read_table(file: Path, columns: Columns) -> pd.DataFrame:
+    """The cells under a file's header. `columns` knows what a header looks like."""
+    with reading(file):
+        check_size([file.stat().st_size])
+        match file.suffix.lower():
+            case ".xlsx" | ".xlsm":
+                return _excel(file, columns)
+            case ".jsonl" | ".ndjson":
+                return _json_lines(decode(file.read_bytes()))
+            case ".parquet":
+                return _parquet(file)
+            case ".xls" | ".ods" | ".numbers" | ".json":
+                raise NLIError(f"Save the table as one of: {', '.join(SUFFIXES)}.")
+        return _under_header(_delimited(decode(file.read_bytes()), columns), columns)
+
+
+def from_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """A user's frame in the form that `read_table` gives."""
+    frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
+    cells = frame.astype(object).itertuples(index=False, name=None)
+    rows = _filled((number, list(map(_as_text, row))) for number, row in enumerate(cells, 1))
+    return _frame(rows, list(map(str, frame.columns)))
+
+
+def _delimited(text: str, columns: Columns) -> Rows:
+    top = [line[0].strip("\r\n") for line in islice(_LINE.finditer(text), _HEADER_WITHIN)]
+    header = max(top or [""], key=lambda line: columns.known(re.split(f"[{_DELIMITERS}]", line)))
+    if not columns.known(re.split(f"[{_DELIMITERS}]", header)):
+        raise NoHeader(top[:1])
+    delimiter = _delimiter(header)
+    try:
+        return _split(text, delimiter, csv.QUOTE_MINIMAL)
+    except NLIError:
+        if delimiter != "\t" or '"' in header or re.search(r'""\s*\w.*\w.?""', text[: 10**6]):
+            raise
+        # Plain TSV quotes nothing, so there an essay may well open with a quotation mark.
+        return _split(text, delimiter, csv.QUOTE_NONE)
+
+
+def _delimiter(header: str) -> str:
+    """Only the header is sniffed, as the essays' own commas and quotes would mislead."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    try:
+        return sniffer.sniff(header.replace('"', "").replace("'", ""), _DELIMITERS).delimiter
+    except csv.Error:  # a single column
+        return ","
+
+
+def _split(text: str, delimiter: str, quoting: Any) -> Rows:
+    csv.field_size_limit(MAX_BYTES)
+    lines = (line[0] for line in _LINE.finditer(text))
+    reader = csv.reader(
+        lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    rows: list[list[str]] = []
+    try:
+        for row in reader:
+            rows.append(row)
+    except csv.Error as error:
+        raise NLIError(
+            f"Row {len(rows) + 1} has an unmatched quotation mark ({error}). "
+            'Inside a quoted cell, write each one twice: "".'
+        ) from None
+    return _filled(enumerate(rows, 1))
+
+
+def _excel(file: Path, columns: Columns) -> pd.DataFrame:
+    from openpyxl import load_workbook
+
+    with _parsing("an Excel workbook"), warnings.catch_warnings(action="ignore"):
+        with zipfile.ZipFile(file) as parts:
+            check_size(part.file_size for part in parts.infolist())
+        book = load_workbook(file, data_only=True)
+    sheets = {sheet.title: _sheet_rows(sheet) for sheet in book.worksheets}
+    ranks = {title: _rank(rows, columns) for title, rows in sheets.items()}
+    best = [title for title, rank in ranks.items() if rank == max(ranks.values())]
+    if len(best) > 1 and any(ranks[best[0]]):
+        raise NLIError(
+            f"The sheets {' and '.join(map(repr, best))} each look like the table of essays. "
+            "Join them, or save the right one as a file of its own."
+        )
+    return _under_header(sheets[best[0]], columns)
+
+
+def _rank(rows: Rows, columns: Columns) -> tuple[bool, ...]:
+    """Puts a sheet of labelled essays before a list of writers or a codebook."""
+    header = rows.get(_header_number(rows, columns), [])
+    text, file, l1 = (bool(columns.candidates(role, header)) for role in ("text", "file", "l1"))
+    return text or file, l1
+
+
+def _sheet_rows(sheet: Any) -> Rows:
+    if sheet.max_row * sheet.max_column > MAX_CELLS:
+        raise NLIError(f"The sheet {sheet.title!r} is past the limit of {MAX_CELLS:,} cells.")
+    rows = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
+    for merged in sheet.merged_cells.ranges:  # a label merged downwards holds for all its rows
+        column = merged.min_col - 1
+        for row in rows[merged.min_row : merged.max_row]:
+            row[column] = rows[merged.min_row - 1][column]
+    return _filled(enumerate(rows, 1))
+
+
+def _shown(cell: Any) -> str:
+    """A cell as Excel shows it: with its leading zeros, and a return in place of `_x000D_`."""
+    if isinstance(cell.value, int) and set(cell.number_format) == {"0"}:
+        return str(cell.value).zfill(len(cell.number_format))
+    return _as_text(cell.value).replace("_x000D_", "\r")
+
+
+def _json_lines(text: str) -> pd.DataFrame:
+    records = {}
+    for number, line in enumerate(_LINE.findall(text), 1):
+        if line.strip():
+            with reading(f"row {number}"), _parsing("a JSON object"):
+                record = json.loads(line)
+                records[number] = {key: _as_text(value) for key, value in record.items()}
+    header = list(dict.fromkeys(key for record in records.values() for key in record))
+    rows = ((n, [record.get(key, "") for key in header]) for n, record in records.items())
+    return _frame(_filled(rows), header)
+
+
+def _parquet(file: Path) -> pd.DataFrame:
+    from pyarrow.parquet import read_metadata
+
+    with _parsing("a Parquet file"):
+        about = read_metadata(file)
+        check_size(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+        return from_frame(pd.read_parquet(file, dtype_backend="pyarrow"))
+
+
+@contextmanager
+def _parsing(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except NLIError:
+        raise
+    except Exception as error:  # each parser has many kinds of error for a damaged file
+        raise NLIError(f"This is not {kind}, or it is damaged ({error}).") from None
+
+
+def _header_number(rows: Rows, columns: Columns) -> int:
+    """The row that names most columns, since a title may stand above it."""
+    return max(islice(rows, _HEADER_WITHIN), key=lambda n: columns.known(rows[n]), default=0)
+
+
+def _under_header(rows: Rows, columns: Columns) -> pd.DataFrame:
+    start = _header_number(rows, columns)
+    header = rows.get(start, [])
+    if not columns.known(header):
+        raise NoHeader(header)
+    # A header comes again where files were joined. With one column, that could be an essay.
+    body = {n: row for n, row in rows.items() if n > start and (row != header or len(row) == 1)}
+    # A delimiter may end the header alone, or every row but the header.
+    width = max(len(row) - _blanks_at_end(row) for row in (header, *body.values()))
+    if width == len(header) - _blanks_at_end(header) and len(set(map(len, body.values()))) == 1:
+        if len(next(iter(body.values()))) >= width:
+            return _frame({n: row[:width] for n, row in body.items()}, header[:width])
+    for number, row in body.items():
+        if len(row) != len(header):
+            raise NLIError(
+                f"The header has {len(header)} cells, but row {number} has {len(row)}. "
+                "A cell that holds a delimiter or a line break needs quotation marks around it."
+            )
+    return _frame(body, header)
+
+
+def _blanks_at_end(row: list[str]) -> int:
+    return next(count for count, cell in enumerate(reversed(row)) if cell.strip())
+
+
+def _filled(rows: Iterable[tuple[int, list[str]]]) -> Rows:
+    return {number: row for number, row in rows if any(map(str.strip, row))}
+
+
+def _frame(rows: Rows, header: list[str]) -> pd.DataFrame:
+    places = [f"row {number}" for number in rows]
+    names = pd.Index([name.strip() for name in header], dtype=object)
+    return pd.DataFrame(list(rows.values()), places, names, dtype=object)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, float) and value.is_integer():  # one gap turns a column's 5 into 5.0
+        return str(int(value))
+    return "" if pd.isna(value) is True else str(value)

@@ -1,0 +1,59 @@
+"""Texts to predict: the same files as a corpus, with no L1 needed."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from nli_helpers.corpus import tables
+from nli_helpers.corpus.build import some, tidy
+from nli_helpers.corpus.columns import Columns
+from nli_helpers.corpus.folders import file_ids, files_under, text_files
+from nli_helpers.corpus.layouts.table import with_texts
+from nli_helpers.corpus.text import read_text, reading
+from nli_helpers.errors import NLIError
+
+_DOCUMENTS = (".doc", ".docx", ".odt", ".pdf", ".rtf", ".pages")
+
+
+def read_texts(
+    inputs: Iterable[str | os.PathLike[str]], columns: Mapping[str, str] | str | None = None
+) -> pd.DataFrame:
+    """The `id`, `text` and `writer` of text files, folders of them, and tables, in that order given.
+
+    A file's id is its name without the suffix, or its path where two share a name.
+    """
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    found = (file for path in paths for file in _files(Path(os.path.expanduser(path))))
+    files = list(dict.fromkeys(Path(os.path.abspath(file)) for file in found))
+    if not files:
+        raise NLIError("Give a text file, a folder or a table.")
+    parts = []
+    for file, file_id in zip(files, file_ids(files), strict=True):
+        if file.suffix.lower() in tables.SUFFIXES:
+            parts += _rows(file, Columns(columns))
+        else:
+            parts.append({"place": str(file), "id": file_id, "text": read_text(file)})
+    if not parts:
+        raise NLIError(f"There are no texts in {some(files)}.")
+    table, _ = tidy(pd.DataFrame(parts, dtype=object).set_index("place").fillna(""))
+    return table[["id", "text", "writer"]]
+
+
+def _files(path: Path) -> list[Path]:
+    inside = files_under(path) if path.is_dir() else [path]
+    if documents := [file for file in inside if file.suffix.lower() in _DOCUMENTS]:
+        if documents == [path] or not text_files(inside):
+            raise NLIError(f"Save {some(documents)} as plain text (.txt) first.")
+    if path.is_dir() and not (inside := text_files(inside)):
+        raise NLIError(f"{path} holds no .txt files.")
+    return inside
+
+
+def _rows(file: Path, columns: Columns) -> list[dict[str, str]]:
+    cells = tables.read_table(file, columns)
+    with reading(file):
+        roles = ("id", "text", "file", "writer")
+        rows, _ = with_texts(cells, columns, roles, lambda: files_under(file.parent))
+    return rows.assign(place=[f"{file}, {row}" for row in rows.index]).to_dict("records")
