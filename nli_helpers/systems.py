@@ -15,6 +15,7 @@ from nli_helpers.corpus import Corpus
 from nli_helpers.errors import unknown
 from nli_helpers.features import Ngrams, SpeechVectors, why_unavailable
 from nli_helpers.models import MLP, BaggedLDA, Ensemble, LinearSVM
+from nli_helpers.models.recipes import parts
 from nli_helpers.preprocessors import Anova, Weighting, common_linear, tfidf_chi2
 
 # Slotte (2018)
@@ -166,11 +167,17 @@ RECIPES: dict[str, Callable[[Corpus | None], Any]] = {
 }
 
 
-def build(name: str, corpus: Corpus | None = None) -> Any:
+def build(name: str, corpus: Corpus | None = None, encoder: str | None = None) -> Any:
     """The system that the command line calls `name`."""
     if name not in RECIPES:
         raise unknown("system", name, RECIPES)
     return RECIPES[name](corpus)
+
+
+def left_out(name: str, corpus: Corpus) -> list[str]:
+    """A sentence for each feature that the named system does without on this corpus."""
+    units = (part.unit for part in parts(build(name)) if isinstance(part, Ngrams))
+    return [f"{reason} {name} runs without them." for reason in lacking(corpus, units)]
 
 
 def has(corpus: Corpus | None, unit: str) -> bool:

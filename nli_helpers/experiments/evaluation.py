@@ -56,8 +56,7 @@ def sweep(
 
     Each fit is cached as it ends, so an interrupted sweep resumes where it stopped.
     """
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
-        raise NLIError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    seed = check_seed(seed)
     corpus = (corpus if isinstance(corpus, Corpus) else load_corpus(corpus)).for_experiments()
     if clash := _RESERVED_COLUMNS.intersection(corpus.l1s):
         raise NLIError(f"An L1 cannot be named {clash.pop()!r}. Is a header repeated in the file?")
@@ -105,3 +104,9 @@ def sweep(
         predictions = predictions_of(corpus, plan, by_fold)
         results[key] = Result(name, estimator, corpus, plan, predictions, by_fold, originals[key])
     return results
+
+
+def check_seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise NLIError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    return int(seed)

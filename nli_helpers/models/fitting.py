@@ -25,7 +25,9 @@ def fit_and_score(estimator: Any, train: np.ndarray, y: np.ndarray, test: np.nda
     model = clone(estimator)
     if hasattr(model, "score_held_out"):
         return model.score_held_out(train, y, test)
-    if not (isinstance(model, Pipeline) and len(model) > 1 and isinstance(model[-1], Classifier)):
+    if not (
+        isinstance(model, Pipeline) and len(model) > 1 and isinstance(_last(model), Classifier)
+    ):
         return outcome_of(model.fit(train, y), test)
     features = model[:-1].fit_transform(train, y)
     accuracy = model[-1].fit(features, y).score(features, y)
@@ -33,7 +35,7 @@ def fit_and_score(estimator: Any, train: np.ndarray, y: np.ndarray, test: np.nda
 
 
 def outcome_of(model: Any, test: Any) -> Arrays:
-    final = model[-1] if isinstance(model, Pipeline) else model
+    final = _last(model)
     classes, scores = np.array(model.classes_.tolist()), class_scores(model, test)
     # Another library's classifier need not predict its highest score.
     ours = isinstance(final, Classifier)
@@ -69,6 +71,10 @@ def aligned(scores: np.ndarray, own_classes: np.ndarray, classes: np.ndarray) ->
         full += scores.min(axis=1, keepdims=True) - 1
     full[:, np.searchsorted(classes, own_classes)] = scores
     return full
+
+
+def _last(model: Any) -> Any:
+    return _last(model[-1]) if isinstance(model, Pipeline) else model
 
 
 def _converged(part: Any) -> bool:

@@ -1,0 +1,3 @@
+from nli_helpers.cli import main
+
+raise SystemExit(main())

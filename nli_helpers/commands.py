@@ -1,0 +1,138 @@
+"""What each `nli` command does. Imports are most of a command's time, so each has its own."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from nli_helpers.errors import NLIError
+from nli_helpers.files import check_writable, replacing
+
+
+def run(notebooks: list[str], given: dict[str, str] | None = None, **options: Any) -> None:
+    from nli_helpers.workbook.parameters import from_command_line
+    from nli_helpers.workbook.runner import run_notebooks
+
+    parameters = {name: from_command_line(name, value) for name, value in (given or {}).items()}
+    print(f"The report is {run_notebooks(notebooks, options | parameters)}")
+
+
+def corpus(corpus: str, as_json: bool = False, **reading: Any) -> None:
+    from nli_helpers.corpus import audit, load_corpus, summary
+
+    texts = load_corpus(corpus, **reading)
+    counts = summary(texts)
+    if as_json:
+        _tell(*texts.notes)
+        print(json.dumps(counts, indent=2))
+        return
+    print("{}: {texts:,} texts, {writers:,} writers, {words:,} words".format(texts.title, **counts))
+    prompts = {texts.prompt_label(prompt): size for prompt, size in counts["prompts"].items()}
+    for kind, sizes in (("L1s", counts["l1s"]), ("Prompts", prompts)):
+        print(f"\n{kind}: " + (", ".join(f"{name} {n:,}" for name, n in sizes.items()) or "none"))
+    print()
+    for check, finding in audit(texts).itertuples(index=False):
+        print(f"{check}: {finding}")
+
+
+def evaluate(
+    system: str,
+    corpus: str = "demo",
+    split: str = "dev",
+    seed: int = 0,
+    scheduler: str | None = None,
+    encoder: str | None = None,
+    output: str | None = None,
+    submission: str | None = None,
+    **reading: Any,
+) -> None:
+    from nli_helpers import experiments, systems
+    from nli_helpers.corpus import load_corpus, shared_task_submission
+
+    _check_outputs([output, submission], [corpus])
+    texts = load_corpus(corpus, **reading)
+    estimator = systems.build(system, texts, encoder)
+    result = experiments.evaluate(
+        estimator, texts, split, seed=seed, name=system, scheduler=scheduler
+    )
+    _tell(*systems.left_out(system, texts), *result.notes)
+    print(result.per_l1().to_string(float_format="{:.3f}".format, na_rep="-"), result, sep="\n\n")
+    if output:
+        _write_csv(result.predictions, output)
+    if submission:
+        _write_csv(shared_task_submission(result.predictions, result.corpus), submission)
+
+
+def train(
+    system: str,
+    output: str,
+    corpus: str = "demo",
+    seed: int = 0,
+    encoder: str | None = None,
+    **reading: Any,
+) -> None:
+    from nli_helpers import systems, trained
+    from nli_helpers.corpus import load_corpus
+
+    _check_outputs([output], [corpus])
+    texts = load_corpus(corpus, **reading).for_experiments()
+    _tell(*systems.left_out(system, texts), *texts.notes)
+    model = trained.train(systems.build(system, texts, encoder), texts, seed=seed, name=system)
+    model.save(output)
+    print(f"Saved {model} to {output}")
+
+
+def predict(
+    model: str,
+    inputs: list[str],
+    output: str | None = None,
+    pool: bool = False,
+    columns: dict[str, str] | None = None,
+) -> None:
+    from nli_helpers import trained
+    from nli_helpers.corpus import read_texts
+
+    _check_outputs([output], [model, *inputs])
+    texts, loaded = read_texts(inputs, columns), trained.load(model)
+    predictions = loaded.predict(texts["text"], texts["writer" if pool else "id"], pool=pool)
+    _tell(*loaded.cautions(predictions))
+    _write_csv(predictions, output)
+
+
+def init(folder: str, student: bool = False) -> None:
+    from nli_helpers.workbook.notebooks import copy_to
+
+    written, kept = copy_to(Path(folder), student)
+    print(f"Wrote {len(written)} notebooks to {folder}.")
+    _tell(*(f"Kept {path} as it was." for path in kept))
+
+
+def cache(clear: bool = False) -> None:
+    from nli_helpers import cache
+
+    if clear:
+        cache.clear()
+    print(f"{cache.folder()}: {cache.size() / 1e9:.2f} GB computed, of {cache.limit() / 1e9:g} GB")
+
+
+def _tell(*notes: str) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def _check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
+    """Before the long work: the results need somewhere to go, and must not replace an input."""
+    for output in map(Path, filter(None, outputs)):
+        if any(output.exists() and Path(i).exists() and output.samefile(i) for i in inputs):
+            raise NLIError(f"{output} is also an input. Write to another file.")
+        check_writable(output)
+
+
+def _write_csv(frame: Any, path: str | None) -> None:
+    from nli_helpers.display.tables import csv_text
+
+    if path is None:
+        sys.stdout.write(csv_text(frame, index=False))
+        return
+    with replacing(path) as scratch:
+        scratch.write_bytes(csv_text(frame, index=False).encode())

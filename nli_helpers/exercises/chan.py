@@ -1,0 +1,1 @@
+"""Checkers for notebooks 07 and 08."""

@@ -1,0 +1,75 @@
+"""Finding the notebooks, and handing out copies."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from nli_helpers.errors import NLIError, unknown
+from nli_helpers.files import replacing
+from nli_helpers.workbook.parameters import assigned_names
+
+_SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?# END SOLUTION$", re.DOTALL | re.MULTILINE)
+
+
+def shipped() -> list[Path]:
+    """The workbook's notebooks: inside an installed package, or beside a checkout's."""
+    package = Path(__file__).parents[1]
+    folder = (
+        package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
+    )
+    return sorted(folder.glob("[0-9][0-9]_*.ipynb"))
+
+
+def find(names: list[str]) -> list[Path]:
+    """The notebooks meant by paths, names or numbers, or all of them.
+
+    A copy in the working folder comes before the workbook's own.
+    """
+    known = {
+        path.stem: Path(path.name) if Path(path.name).is_file() else path for path in shipped()
+    }
+
+    def one(name: str) -> Path:
+        if name.endswith(".ipynb") and Path(name).is_file():
+            return Path(name)
+        for stem, path in known.items():
+            if name.removesuffix(".ipynb") in (stem, stem[3:]) or name.zfill(2) == stem[:2]:
+                return path
+        raise unknown("notebook", name, known)
+
+    return [one(name) for name in names] or list(known.values())
+
+
+def read(path: Path) -> Any:
+    try:
+        return nbformat.read(path, as_version=4)
+    except ValueError as error:
+        raise NLIError(f"{path} is not a notebook: {error}") from error
+
+
+def declared_parameters(path: Path) -> list[str]:
+    cells = (cell for cell in read(path).cells if "parameters" in cell.metadata.get("tags", ()))
+    return [name for cell in cells for name in assigned_names(cell.source)]
+
+
+def without_solution(source: str) -> str:
+    return _SOLUTION.sub(r"\1...  # your answer here", source)
+
+
+def copy_to(folder: Path, student: bool = False) -> tuple[list[Path], list[Path]]:
+    """Copy the notebooks that `folder` lacks. Returns those written, and those left alone."""
+    written, kept = [], []
+    for source in shipped():
+        target = folder / source.name
+        if target.exists():
+            kept.append(target)
+            continue
+        notebook = read(source)
+        for cell in notebook.cells if student else ():
+            cell.source = without_solution(cell.source)
+        with replacing(target) as scratch:
+            nbformat.write(notebook, scratch)
+        written.append(target)
+    return written, kept

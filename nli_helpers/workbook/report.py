@@ -1,0 +1,40 @@
+"""The pages that a run leaves: an index, and one for each notebook. They open offline."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+from nbconvert import HTMLExporter
+from pygments.formatters import HtmlFormatter
+
+from nli_helpers.files import replacing
+from nli_helpers.workbook.run import RECORD
+
+_templates = Environment(loader=PackageLoader("nli_helpers.workbook"), autoescape=True)
+
+
+def write_page(notebook: Any, path: Path) -> None:
+    # nbconvert's full pages load scripts from the network, so only the body is theirs.
+    exporter = HTMLExporter(template_name="basic", exclude_input_prompt=True)
+    exporter.exclude_output_prompt = exporter.exclude_anchor_links = True
+    body, _ = exporter.from_notebook_node(notebook)
+    code_style = HtmlFormatter().get_style_defs(".highlight")
+    _write("notebook.html", path, title=path.stem, body=body, code_style=code_style)
+
+
+def write_index(folder: Path) -> Path:
+    """An index of every finished run in a corpus's folder."""
+    runs = [
+        json.loads(record.read_text(encoding="utf-8"))
+        | {"folder": record.parent.name, "has_page": Path(f"{record.parent}.html").is_file()}
+        for record in sorted(folder.glob(f"*/{RECORD}"))
+    ]
+    title = f"Native Language Identification on {runs[0]['corpus'] if runs else folder.name}"
+    _write("index.html", folder / "index.html", title=title, runs=runs)
+    return folder / "index.html"
+
+
+def _write(template: str, path: Path, **values: Any) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(_templates.get_template(template).render(values), encoding="utf-8")

@@ -1,0 +1,193 @@
+"""One run of one notebook: it loads the corpus, and saves whatever the notebook shows."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any, NoReturn
+
+import pandas as pd
+from IPython.display import HTML, Image, display
+from matplotlib.figure import Figure
+
+from nli_helpers import cache, systems
+from nli_helpers.corpus import Corpus, load_corpus
+from nli_helpers.display import tables
+from nli_helpers.display.style import NEUTRAL, figure_bytes
+from nli_helpers.display.text import paragraph
+from nli_helpers.errors import NLIError
+from nli_helpers.experiments import Result, Split, largest_prompts, sweep
+from nli_helpers.experiments.evaluation import Key, check_seed
+from nli_helpers.files import replacing
+from nli_helpers.workbook import parameters as checks
+from nli_helpers.workbook.folders import corpus_folder, slug
+
+RECORD = "run.json"
+_ASIDE = f"color: {NEUTRAL}"
+
+
+class Run:
+    """Takes the notebook's name and every one of its parameters.
+
+    `all_texts` is the corpus as it was read, and `corpus` the part that experiments use. Outputs go
+    to `folder`, whose name has the prompt, the split and the like where they are not the default.
+    """
+
+    def __init__(self, notebook: str, **parameters: Any) -> None:
+        checks.refuse_undeclared(parameters)
+        for flag in set(checks.FLAGS) & set(parameters):
+            parameters[flag] = checks.as_flag(flag, parameters[flag])
+        self.parameters = parameters
+        self.seed: int = check_seed(parameters.get("seed", 0))
+        self.full_grid: bool = parameters.get("full_grid", False)
+        self.all_texts = corpus_of(parameters)
+        self.corpus = self.all_texts.for_experiments()
+        self.prompt = self._choose_prompt()
+        self.folder = corpus_folder(parameters.get("output_dir", "outputs"), self.all_texts)
+        self.folder /= "_".join([notebook, *self._variant()])
+        self._said: set[str] = set()
+        self._record: dict[str, Any] = {
+            "notebook": notebook,
+            "corpus": self.corpus.title,
+            "fingerprint": self.corpus.fingerprint,
+            "parameters": {name: _for_record(value) for name, value in parameters.items()},
+            "versions": {"nli-helpers": metadata.version("nli-helpers"), **cache.versions()},
+            "source": cache.SOURCE_DIGEST,
+            "started": _now(),
+            **{kind: [] for kind in ("notes", "conclusions", "tables", "figures", "predictions")},
+        }
+        about = f"{self.corpus.title}: {len(self.corpus):,} texts, {len(self.corpus.l1s)} L1s."
+        if self.corpus.simulated:
+            about += " No score here says anything about real writers."
+        display(HTML(paragraph(about)), metadata={"nli_folder": str(self.folder)})
+        self.note(*self.corpus.notes)
+
+    def sweep(self, systems: Mapping[Key, Any], split: str | Split) -> dict[Key, Result]:
+        """`experiments.sweep` with this run's corpus, seed and scheduler. Saves the predictions."""
+        scheduler = self.parameters.get("scheduler")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*converge")  # the notes say it, cached or not
+            results = sweep(systems, self.corpus, split, seed=self.seed, scheduler=scheduler)
+        self.note(*(note for result in results.values() for note in result.notes))
+        for result in results.values():
+            self._save_predictions(result)
+        return results
+
+    def evaluate(self, system: Any, split: str | Split, name: str | None = None) -> Result:
+        name = name or (system if isinstance(system, str) else type(system).__name__)
+        return self.sweep({name: system}, split)[name]
+
+    def has(self, *units: str) -> bool:
+        """Whether the corpus can have these units, or "speech". If not, the notebook says why."""
+        reasons = systems.lacking(self.corpus, units)
+        self.note(*(f"{reason} The steps that need them are left out." for reason in reasons))
+        return not reasons
+
+    def say(self, *sentences: object) -> None:
+        """Show computed prose."""
+        display(HTML(paragraph(" ".join(map(str, sentences)))))
+
+    def conclude(self, *sentences: object) -> None:
+        """Show a computed finding, and keep it for the report."""
+        self._record["conclusions"].append(finding := " ".join(map(str, sentences)))
+        display(HTML(paragraph(finding, "border-left: 3px solid #0072B2; padding-left: 0.7em")))
+
+    def note(self, *notes: str) -> None:
+        """Show asides, each once."""
+        if new := [note for note in dict.fromkeys(notes) if note not in self._said]:
+            self._said.update(new)
+            self._record["notes"] += new
+            lines = "".join(paragraph(note, _ASIDE) for note in new)
+            folded = (
+                f'<details><summary style="{_ASIDE}">{len(new)} notes</summary>{lines}</details>'
+            )
+            display(HTML(lines if len(new) <= 3 else folded))
+
+    def table(self, frame: pd.DataFrame, name: str, caption: str, own_data: bool = True) -> None:
+        """Show a table, and save it as CSV, Markdown and LaTeX. A paper's is not `own_data`."""
+        caption = f"{caption} [{self.corpus.title}]" if own_data else caption
+        display(HTML(tables.html_table(frame, caption)))
+        marked = frame.assign(corpus="simulated") if own_data and self.corpus.simulated else frame
+        self._write(f"{slug(name)}.csv", tables.csv_text(marked).encode())
+        self._write(f"{slug(name)}.md", tables.markdown_text(marked).encode())
+        self._write(f"{slug(name)}.tex", tables.latex_text(marked).encode())
+        self._list("tables", f"{slug(name)}.csv", caption=caption)
+
+    def figure(self, figure: Figure, name: str, caption: str, key: bool = False) -> None:
+        """Show and save a figure under its caption. The report shows the `key` ones."""
+        figure.suptitle(f"{caption} [{self.corpus.title}]", fontweight="bold", size=11, wrap=True)
+        picture = figure_bytes(figure)
+        display(Image(picture, format="png", alt=slug(caption).replace("-", " ")))
+        self._write(f"{slug(name)}.png", picture)
+        self._list("figures", f"{slug(name)}.png", caption=caption, key=key)
+
+    def finish(self) -> None:
+        """Write the record of the run: parameters, corpus fingerprint, versions and findings."""
+        record = json.dumps(self._record | {"finished": _now()}, indent=2, ensure_ascii=False)
+        self._write(RECORD, record.encode())
+        self.note(f"Tables, figures and predictions are in {self.folder}.")
+
+    def stop(self, reason: str) -> NoReturn:
+        """End a notebook that has nothing to do on this corpus. papermill counts it a success."""
+        self.conclude(reason)
+        self.finish()
+        warnings.filterwarnings("ignore", "To exit")
+        raise SystemExit(0)
+
+    def _choose_prompt(self) -> str | None:
+        """The prompt asked for. By default the thesis's P5 where it is meant, or the largest."""
+        if "prompt" not in self.parameters:
+            return None
+        if self.parameters["prompt"] is not None:
+            return self.corpus.find_prompt(self.parameters["prompt"])
+        prompts = largest_prompts(self.corpus)
+        if len(prompts) < 2:
+            return None
+        like_toefl11 = self.corpus.simulated or self.corpus.is_toefl11
+        return "P5" if like_toefl11 and "P5" in prompts else prompts[0]
+
+    def _variant(self) -> list[str]:
+        split = self.parameters.get("split", "dev")
+        parts = [
+            self.prompt and self.corpus.short_names[self.prompt],
+            split != "dev" and split,
+            self.full_grid and "full",
+            self.seed and f"seed {self.seed}",
+        ]
+        return [slug(part) for part in parts if part]
+
+    def _save_predictions(self, result: Result) -> None:
+        # Names repeat between a notebook's sweeps, so the file is also named by its content.
+        table = tables.csv_text(result.predictions.round(6), index=False)
+        name = slug(f"{result.name} {result.split.name} {cache.digest(table)[:6]}")
+        file = f"predictions/{name}.csv"
+        self._write(file, table.encode())
+        self._list("predictions", file, system=result.name, split=result.split.name)
+
+    def _list(self, kind: str, file: str, **about: Any) -> None:
+        others = [entry for entry in self._record[kind] if entry["file"] != file]
+        self._record[kind] = [*others, {"file": file, **about}]
+
+    def _write(self, file: str, content: bytes) -> None:
+        try:
+            with replacing(self.folder / file) as scratch:
+                scratch.write_bytes(content)
+        except OSError as error:
+            raise NLIError(f"Cannot write {self.folder / file}: {error.strerror}.") from error
+
+
+def corpus_of(parameters: Mapping[str, Any]) -> Corpus:
+    reading = ("language", "min_texts", "tagger", "columns", "accept_licence")
+    options = {name: parameters[name] for name in reading if name in parameters}
+    return load_corpus(parameters.get("corpus", "demo"), **options)
+
+
+def _for_record(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):  # its repr would quote essays
+        return "a frame"
+    return value if value is None or isinstance(value, bool | int | float) else str(value)
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,105 @@
+"""Executing notebooks with papermill."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from nbclient.exceptions import DeadKernelError
+
+from nli_helpers.errors import NLIError, unknown
+from nli_helpers.experiments import make_split
+from nli_helpers.files import replacing
+from nli_helpers.workbook import notebooks, report
+from nli_helpers.workbook.folders import corpus_folder
+from nli_helpers.workbook.run import corpus_of
+
+
+def run_notebooks(names: list[str], parameters: dict[str, Any]) -> Path:
+    """Execute notebooks in order, each with the parameters that it declares. Returns the report."""
+    declared = {path: notebooks.declared_parameters(path) for path in notebooks.find(names)}
+    valid = dict.fromkeys(name for own in declared.values() for name in own)
+    for name in parameters:
+        if name not in valid:
+            raise unknown("parameter", name, valid)
+    folder = _check_early(parameters)
+    try:
+        with _own_kernel():
+            for place, (path, own) in enumerate(declared.items(), 1):
+                print(f"[{place}/{len(declared)}] {path.stem}", file=sys.stderr, flush=True)
+                started = time.perf_counter()
+                _execute(path, {k: v for k, v in parameters.items() if k in own}, folder)
+                print(f"      done in {time.perf_counter() - started:.0f} s", file=sys.stderr)
+    finally:
+        index = report.write_index(folder)
+    return index
+
+
+def _check_early(parameters: dict[str, Any]) -> Path:
+    """Refuse a wrong corpus, prompt or split now, rather than some notebooks later."""
+    corpus = corpus_of(parameters)
+    usable = corpus.for_experiments()
+    if "prompt" in parameters:
+        usable.find_prompt(parameters["prompt"])
+    if "split" in parameters:
+        make_split(usable, parameters["split"])
+    return corpus_folder(parameters.get("output_dir", "outputs"), corpus)
+
+
+def _execute(path: Path, parameters: dict[str, Any], folder: Path) -> None:
+    failed = folder / f"{path.stem}.failed.ipynb"
+    # papermill writes as it goes, and an unfinished run must not replace the last whole one.
+    with tempfile.TemporaryDirectory() as scratch_folder:
+        unfinished = Path(scratch_folder, "unfinished.ipynb")
+        try:
+            notebook = papermill.execute_notebook(
+                notebooks.read(path),
+                unfinished,
+                parameters,
+                kernel_name="python3",
+                progress_bar={"leave": False, "disable": None},
+                request_save_on_cell_execute=False,
+            )
+        except papermill.PapermillExecutionError as error:
+            with replacing(failed) as scratch:
+                shutil.copyfile(unfinished, scratch)
+            line = error.source.strip().partition("\n")[0]
+            raise NLIError(
+                f"{path.name} failed in cell [{error.exec_count}] ({line}): {error.ename}: "
+                f"{error.evalue}\nThe notebook up to there is {failed}."
+            ) from error
+        except DeadKernelError as error:
+            raise NLIError(
+                f"{path.name} was interrupted, or ran out of memory. Run it again to resume."
+            ) from error
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+    folders = (output.get("metadata", {}).get("nli_folder") for output in outputs)
+    name = Path(next(filter(None, folders), path.stem)).name
+    with replacing(folder / f"{name}.ipynb") as scratch:
+        nbformat.write(notebook, scratch)
+    report.write_page(notebook, folder / f"{name}.html")
+    failed.unlink(missing_ok=True)
+
+
+@contextmanager
+def _own_kernel() -> Iterator[None]:
+    """Make `python3` mean this interpreter, whichever kernels the user has installed."""
+    argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    kernel = {"argv": argv, "display_name": "Python 3", "language": "python"}
+    before = os.environ.get("JUPYTER_PATH", "")
+    with tempfile.TemporaryDirectory() as folder:
+        with replacing(Path(folder, "kernels", "python3", "kernel.json")) as scratch:
+            scratch.write_text(json.dumps(kernel), encoding="utf-8")
+        os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, [folder, before]))
+        try:
+            yield
+        finally:
+            os.environ["JUPYTER_PATH"] = before
