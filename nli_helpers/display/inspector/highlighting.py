@@ -1,0 +1,86 @@
+"""A text with its evidence marked, as HTML that needs no script and no style sheet."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nli_helpers.display.text import NO_MATHS
+from nli_helpers.explanations import explain, token_evidence
+from nli_helpers.explanations.concordance import readable
+
+# Orange and blue, and two kinds of underline for readers who see neither.
+_LOOKS = {True: ("230,140,0", "solid"), False: ("40,140,230", "dotted")}
+_FAINTEST = 0.12  # of the strongest token's evidence
+_LISTED = 8
+
+
+def evidence_html(model: Any, text: str, towards: str, against: str | None = None) -> str:
+    """The text as written, with what pulls the model to `towards` and what pulls it back."""
+    explanation = explain(model, text, towards, against)
+    back = f"away from {towards}" if against is None else f"towards {against}"
+    sides = {True: f"towards {towards}", False: back}
+    lists = "".join(_strongest(explanation, side, name) for side, name in sides.items())
+    return (
+        f'<div class="nli-evidence {NO_MATHS}" style="display:flex;flex-wrap:wrap;gap:8px 24px">'
+        '<div class="nli-text" dir="auto" style="flex:3 1 28em;min-width:0;white-space:pre-wrap;'
+        f'overflow-wrap:anywhere;line-height:1.7">{_marked(text, explanation)}</div>'
+        '<div style="flex:1 1 20em;font-size:90%">'
+        f'<div style="display:flex;gap:16px">{lists}</div>'
+        f'<div style="margin-top:8px;opacity:.8">{escape(_account(explanation))}</div></div></div>'
+    )
+
+
+def _marked(text: str, explanation: pd.DataFrame) -> str:
+    tokens = token_evidence(text, explanation)
+    strengths = tokens["evidence"].abs() / tokens["evidence"].abs().max()
+    names, units = (explanation[column].tolist() for column in ("feature", "unit"))
+    pieces, done = [], 0
+    for token in tokens.assign(strength=strengths)[strengths >= _FAINTEST].itertuples():
+        name, unit = names[token.strongest], units[token.strongest]
+        hint = f"{token.evidence:+.2g}, most from {readable(name, unit)} ({unit})"
+        mark = _mark(token.token, token.evidence > 0, token.strength, hint)
+        pieces += [escape(text[done : token.start]), mark]
+        done = token.stop
+    return "".join([*pieces, escape(text[done:])])
+
+
+def _mark(text: str, side: bool, strength: float, hint: str = "") -> str:
+    colour, line = _LOOKS[side]
+    return (
+        f'<mark title="{escape(hint)}" style="color:inherit;background:rgba({colour},'
+        f"{0.6 * strength:.2f});border-bottom:2px {line} rgba({colour},{np.sqrt(strength):.2f})"
+        f'">{escape(text)}</mark>'
+    )
+
+
+def _strongest(explanation: pd.DataFrame, side: bool, heading: str) -> str:
+    """The features that pull hardest to one side, less those that overlap a stronger one."""
+    ranked = explanation if side else explanation[::-1]
+    ranked = ranked[(ranked["unit"] != "") & (ranked["contribution"] * (1 if side else -1) > 0)]
+    lines: list[str] = []
+    taken: set[int] = set()
+    for row in ranked.itertuples():
+        covered = {place for start, stop in row.places for place in range(start, stop)}
+        if 2 * len(covered & taken) <= len(covered):
+            lines.append(
+                f'<div>{escape(readable(row.feature, row.unit))} <span style="opacity:.7">'
+                f"{row.unit}&nbsp;{row.contribution:+.2g}</span></div>"
+            )
+        taken |= covered
+        if len(lines) == _LISTED:
+            break
+    return f'<div style="flex:1;line-height:1.6">{_mark(heading, side, 0.8)}{"".join(lines)}</div>'
+
+
+def _account(explanation: pd.DataFrame) -> str:
+    parts = explanation["feature"].where(explanation["unit"] == "", "the text")
+    sums = explanation["contribution"].groupby(parts).sum()
+    shown = sums[sums.abs() >= 0.005 * sums.abs().sum()].sort_values(key=abs, ascending=False)
+    towards, against, method = (explanation.attrs[k] for k in ("towards", "against", "method"))
+    score = (
+        f"The score of {towards}" if against is None else f"The lead of {towards} over {against}"
+    )
+    terms = ", ".join(f"{name} {value:+.3g}" for name, value in shown.items())
+    return f"{score} is {sums.sum():.3g}: {terms}. Method: {method}."

@@ -1,0 +1,150 @@
+"""The answers to the page's questions. They need no widget, and keep no view but in caches."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import pandas as pd
+import psutil
+
+from nli_helpers.display.inspector.highlighting import evidence_html
+from nli_helpers.display.inspector.matrix import Matrix, plain
+from nli_helpers.display.style import figure_bytes
+from nli_helpers.display.tables import csv_text
+from nli_helpers.experiments import Result
+from nli_helpers.explanations import cell_essays, cell_features
+from nli_helpers.explanations.cells import rival
+from nli_helpers.explanations.confusions import on_shared_essays
+
+PAGE = 8  # essays
+_OPENING = 120  # characters
+_SPARE_MEMORY = 0.3  # of the machine's: below it, rebuilt models are let go
+
+Answer = dict[str, Any]
+Report = Callable[[str], None]
+
+
+class View(NamedTuple):
+    """What the page shows. `system` and `other` are places in the list of results."""
+
+    system: int = 0
+    other: int | None = None
+    prompt: str | None = None
+    normalise: str | None = None
+    clustered: bool = False
+    true: str = ""
+    predicted: str = ""
+    essay: int = 0  # its place in the cell
+
+
+class Session:
+    """Each question is a method, which takes a `View` and a way to report progress."""
+
+    def __init__(self, named: list[tuple[str, Result]]) -> None:
+        self.names, self.results = zip(*named, strict=True)
+        self._models: dict[tuple[int, str], Any] = {}
+        self._features: dict[tuple[Any, ...], pd.DataFrame] = {}
+        self._selected = lru_cache(64)(self._select)
+
+    def choices(self, view: View, report: Report) -> Answer:
+        systems = []
+        for name, result in zip(self.names, self.results, strict=True):
+            corpus, tested = result.corpus, set(result.predictions["prompt"])
+            prompts = [[p, corpus.prompt_label(p)] for p in corpus.prompts if p in tested]
+            systems.append({"name": name, "prompts": prompts})
+        return {"systems": systems}
+
+    def matrix(self, view: View, report: Report) -> Answer:
+        return self._matrix(view).page_data()
+
+    def essays(self, view: View, report: Report) -> Answer:
+        """The page of the cell's list that `view.essay` is on."""
+        essays, first = self._essays(view), view.essay // PAGE * PAGE
+        page, texts = essays.iloc[first : first + PAGE], self.results[view.system].corpus.essays
+        openings = [texts[row][:_OPENING] for row in page.index]
+        rows = page.assign(opening=openings).to_dict("records")
+        return {"count": len(essays), "first": first, "size": PAGE, "rows": rows}
+
+    def evidence(self, view: View, report: Report) -> Answer:
+        essay = self._essays(view).iloc[view.essay]
+        text = self.results[view.system].corpus.essays[essay.name]
+
+        def while_waiting(note: str) -> None:
+            report(f"{note}\n\n{text}")
+
+        model = self._model(view.system, essay["fold"], while_waiting)
+        against = rival(model, view.true, view.predicted, essay["runner-up"])
+        about = (f"{name} {essay[name]}" for name in ("id", "prompt", "fold") if essay[name])
+        return {
+            "about": " · ".join(about),
+            "html": evidence_html(model, text, view.predicted, against),
+        }
+
+    def features(self, view: View, report: Report) -> Answer:
+        table, l1s = self._cell_features(view, report), self._matrix(view).l1s
+        rates = plain(table[[f"rate {l1}" for l1 in l1s]])
+        rows = [dict(zip(table, row, strict=True)) for row in plain(table)]
+        rows = [row | {"rates": own} for row, own in zip(rows, rates, strict=True)]
+        return {"l1s": l1s, "rows": rows, "method": table.attrs.get("method", "")}
+
+    def export(self, what: str, view: View, report: Report) -> bytes:
+        """The file "matrix.png", "matrix.svg", "matrix.csv", "essays.csv" or "features.csv"."""
+        name, format = what.split(".")
+        if format != "csv":
+            return figure_bytes(self._matrix(view).figure(), format)
+        if name == "matrix":
+            table = self._matrix(view).table()
+        elif name == "essays":
+            table = self._essays(view)
+        else:
+            table = self._cell_features(view, report)
+            lists = table[["merged", "context"]].map(lambda items: " | ".join(map(str, items)))
+            table = table.assign(**lists)
+        table = table.assign(corpus=self.results[view.system].corpus.title)
+        return csv_text(table, index=name == "matrix").encode("utf-8-sig")
+
+    def _select(
+        self, system: int, other: int | None, prompt: str | None
+    ) -> tuple[Result, Result | None]:
+        result = self.results[system]
+        if prompt is not None:
+            result = result.where(result.predictions["prompt"] == prompt)
+        return (result, None) if other is None else on_shared_essays(result, self.results[other])
+
+    def _matrix(self, view: View) -> Matrix:
+        result, other = self._selected(view.system, view.other, view.prompt)
+        title = " minus ".join(self.names[n] for n in (view.system, view.other) if n is not None)
+        title += f" on {result.corpus.title}"
+        title += "" if view.prompt is None else f", {result.corpus.prompt_label(view.prompt)}"
+        return Matrix(title, result, other, view.normalise, view.clustered)
+
+    def _essays(self, view: View) -> pd.DataFrame:
+        result, other = self._selected(view.system, view.other, view.prompt)
+        essays = cell_essays(result, view.true, view.predicted)
+        essays["prompt"] = essays["prompt"].map(result.corpus.prompt_label)
+        if other is not None:
+            theirs = other.predictions.drop_duplicates("id").set_index("id")["predicted"]
+            essays["other predicts"] = essays["id"].map(theirs)
+        return essays
+
+    def _cell_features(self, view: View, report: Report) -> pd.DataFrame:
+        key = (view.system, view.other, view.prompt, view.true, view.predicted)
+        if key not in self._features:
+            self._features[key] = cell_features(
+                self._selected(*key[:3])[0],
+                view.true,
+                view.predicted,
+                models=lambda fold: self._model(view.system, fold, report),
+                progress=lambda done, total: report(f"Explained {done:,} of {total:,} essays…"),
+            )
+        return self._features[key]
+
+    def _model(self, system: int, fold: str, report: Report) -> Any:
+        """A cell's essays come from all the folds, so their models stay while memory allows."""
+        if (system, fold) not in self._models:
+            ready, folds = sum(s == system for s, _ in self._models), self.results[system].outcomes
+            report(f"Rebuilding the model of fold {fold} ({ready} of {len(folds)} are ready)…")
+            while self._models and psutil.virtual_memory().percent > 100 * (1 - _SPARE_MEMORY):
+                del self._models[next(iter(self._models))]
+            self._models[system, fold] = self.results[system].model(fold)
+        return self._models[system, fold]

@@ -1,0 +1,44 @@
+"""What stands in for the inspector in a saved or exported notebook. It quotes no essay."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from nli_helpers.display.figures import confusion_figure
+from nli_helpers.display.style import figure_bytes
+from nli_helpers.display.tables import html_table
+from nli_helpers.experiments import Result
+from nli_helpers.explanations import largest_confusions
+
+_PANELS = 2
+
+
+@dataclass(repr=False)
+class _Output:
+    text: str
+    rich: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        return self.rich
+
+
+def static_form(named: list[tuple[str, Result]]) -> list[_Output]:
+    """The first results' matrices, and every result's largest confusions."""
+    panels = {f"{name}\n{r.corpus.title}": r.confusion() for name, r in named[:_PANELS]}
+    tables = [largest_confusions(r, 5 if len(named) <= _PANELS else 3) for _, r in named]
+    table = pd.concat(tables, keys=[name for name, _ in named], names=["result"])
+    table = table.reset_index(level=0).reset_index(drop=True)
+    table.attrs["notes"] = ["Run this cell in JupyterLab to click through to the essays."]
+    titles = ", ".join(dict.fromkeys(result.corpus.title for _, result in named))
+    caption = f"The largest confusions on {titles}"
+    return [
+        _Output("<confusion matrix>", {"image/png": figure_bytes(confusion_figure(panels))}),
+        _Output(
+            f"{caption}\n{table.to_string(index=False)}",
+            {"text/html": f'<div class="nli-static">{html_table(table, caption)}</div>'},
+        ),
+    ]

@@ -1,0 +1,102 @@
+"""The best method for each kind of model."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from nli_helpers import sparse
+from nli_helpers.errors import NLIError, unknown
+from nli_helpers.explanations import slopes
+from nli_helpers.explanations.evidence import BIAS, Evidence, one_row, rows_of, together
+from nli_helpers.explanations.occlusion import occlude
+from nli_helpers.explanations.tracing import Untraceable, steps_of, trace
+from nli_helpers.models import MLP, Ensemble, class_scores
+
+EXACT = "exact contributions"
+
+
+def direction_of(model: Any, towards: str, against: str | None = None) -> np.ndarray:
+    """The weights that turn a model's scores into that of `towards`, less that of `against`."""
+    if not hasattr(model, "classes_"):
+        raise NLIError("Only a fitted classifier can be explained. `result.model(fold)` gives one.")
+    classes = list(model.classes_)
+    direction = np.zeros(len(classes))
+    for l1, sign in [(towards, 1)] + [(against, -1)] * (against is not None):
+        if l1 not in classes:
+            raise unknown("L1", l1, classes)
+        direction[classes.index(l1)] += sign
+    return direction
+
+
+def attribute(
+    model: Any, texts: np.ndarray, directions: np.ndarray, as_member: bool = False
+) -> Evidence:
+    """What makes up each text's scores, weighted by its row of `directions`.
+
+    Of a model that is linear before its softmax we explain the logits, where the sum is exact.
+    An ensemble sees its members' probabilities, so `as_member` explains those.
+    """
+    *steps, final = steps_of(model)
+    has_hook = not steps and hasattr(final, "contributions")
+    if not steps and isinstance(final, Ensemble):
+        return _of_ensemble(final, texts, directions)
+    with suppress(Untraceable):
+        if isinstance(final, MLP):
+            return _of_network(steps, final, texts, directions)
+        if has_hook or slopes.is_linear(final):
+            explain = _of_hook if has_hook else _of_linear
+            if not (as_member and hasattr(final, "predict_proba")):
+                return explain(steps, final, texts, directions)
+            scores = class_scores(model, texts)
+            evidence = explain(steps, final, texts, slopes.softmax_slopes(scores, directions))
+            undecided = Evidence([], {BIAS: directions.mean(axis=1)}, ("path attribution",))
+            return (evidence + undecided).adding_up_to((scores * directions).sum(axis=1))
+    return occlude(model, texts, directions)
+
+
+def _of_linear(steps: list[Any], model: Any, texts: np.ndarray, directions: np.ndarray) -> Evidence:
+    X, (weights, biases) = _vectors(steps, texts), slopes.linear_weights(model)
+    rows, factors = rows_of(X), np.zeros(X.nnz)
+    for place in np.flatnonzero(directions.any(axis=0)):
+        factors += directions[rows, place] * weights[place, X.indices]
+    evidence = trace(steps, sparse.with_data(X, X.data * factors))
+    return evidence + Evidence([], {BIAS: directions @ biases}, (EXACT,))
+
+
+def _of_network(steps: list[Any], mlp: MLP, texts: np.ndarray, directions: np.ndarray) -> Evidence:
+    X = _vectors(steps, texts)
+    evidence = trace(steps, sparse.with_data(X, X.data * mlp.mean_gradient(X, directions).data))
+    of_empty_text = mlp.predict_proba(csr_matrix((1, X.shape[1])))[0]
+    evidence += Evidence([], {BIAS: directions @ of_empty_text}, ("integrated gradients",))
+    return evidence.adding_up_to((mlp.predict_proba(X) * directions).sum(axis=1))
+
+
+def _of_hook(steps: list[Any], model: Any, texts: np.ndarray, directions: np.ndarray) -> Evidence:
+    evidence = Evidence(methods=(EXACT,))
+    for row, text in enumerate(texts):
+        placed, placeless = model.contributions(text, directions[row])
+        evidence.blocks += [one_row(*part, row=row, rows=len(texts)) for part in placed]
+        for name, value in placeless.items():
+            evidence.placeless.setdefault(name, np.zeros(len(texts)))[row] = value
+    return evidence
+
+
+def _of_ensemble(ensemble: Ensemble, texts: np.ndarray, directions: np.ndarray) -> Evidence:
+    scores = ensemble.member_scores(texts)
+    weights, methods = slopes.combiner_slopes(ensemble, scores, directions)
+    offset = (ensemble.combine(scores) * directions).sum(axis=1) - (weights * scores).sum((0, 2))
+    members = together(
+        attribute(member, texts, own, as_member=True)
+        for member, own in zip(ensemble.members_, weights, strict=True)
+    )
+    return members + Evidence([], {BIAS: offset}, methods)
+
+
+def _vectors(steps: list[Any], texts: np.ndarray) -> csr_matrix:
+    if not steps:
+        raise NLIError("This model takes vectors. Explain the whole pipeline, which takes texts.")
+    for step in steps:
+        texts = step.transform(texts)
+    return sparse.as_rows(texts)

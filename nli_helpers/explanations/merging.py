@@ -1,0 +1,69 @@
+"""Overlapping n-grams, such as "becau", "ecaus" and "because", as one feature that can be read."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from nli_helpers.explanations.concordance import Concordance, Gram
+
+_MOSTLY = 0.7
+_OFTEN = 0.3
+_DISTINCTIVE = 5  # characters: "the" is part of many phrases that mean something else
+_SAMPLED = 50  # occurrences, to see which words an n-gram stands for
+
+
+@dataclass
+class Merged:
+    """`gram` stands for all the `parts`."""
+
+    gram: Gram
+    contribution: float
+    parts: list[Gram]
+
+
+def merge(contributions: dict[Gram, float], texts: Concordance) -> list[Merged]:
+    """Join the n-grams that mostly occur at the same places of the texts. Nothing is lost."""
+    phrases: dict[Gram, Merged] = {}
+    for gram, value in contributions.items():
+        phrase = _as_phrase(gram, texts)
+        feature = phrases.setdefault(phrase, Merged(phrase, 0, []))
+        feature.contribution += value
+        feature.parts.append(gram)
+    heads: list[Merged] = []
+    # Column h counts the tokens so far that head h touches, so any range is tested by a subtraction.
+    touched = np.zeros((len(texts.words) + 1, len(phrases)), np.int32, order="F")
+    needed = np.zeros(len(phrases))
+    for feature in sorted(phrases.values(), key=lambda feature: -abs(feature.contribution)):
+        first, stop = texts.tokens(feature.gram).T
+        step, known = 1 + len(first) // _SAMPLED, slice(len(heads))
+        overlaps = touched[stop[::step], known] > touched[first[::step], known]
+        share = overlaps.sum(axis=0) / max(len(overlaps), 1)
+        fits = np.flatnonzero((share >= _MOSTLY) & (share * len(first) >= needed[known]))
+        if len(fits):
+            heads[fits[0]].contribution += feature.contribution
+            heads[fits[0]].parts += feature.parts
+            continue
+        covered = np.zeros(len(texts.words), bool)
+        for ahead in range((stop - first).max(initial=0)):
+            covered[np.minimum(first + ahead, stop - 1)] = True
+        covered.cumsum(out=touched[1:, len(heads)])
+        needed[len(heads)] = 0 if _is_distinctive(feature.gram) else _OFTEN * len(first)
+        heads.append(feature)
+    return sorted(heads, key=lambda feature: -feature.contribution)
+
+
+def _as_phrase(gram: Gram, texts: Concordance) -> Gram:
+    """The whole words that the n-gram is mostly found in, or else the n-gram itself."""
+    if gram.unit in ("word", "pos"):
+        return gram
+    found = texts.tokens(gram)
+    found = found[:: 1 + len(found) // _SAMPLED].tolist()
+    for words, times in Counter(tuple(texts.words[a:b]) for a, b in found).most_common(1):
+        if times >= _MOSTLY * len(found):
+            return Gram("word", words)
+    return gram
+
+
+def _is_distinctive(gram: Gram) -> bool:
+    return gram.unit == "word" and len("".join(gram.symbols)) >= _DISTINCTIVE
