@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -70,8 +71,9 @@ def _commonest_spellings(labels: list[str]) -> dict[str, str]:
     """Labels that differ only in case are one label. A tie goes to `Arabic`, then to `ARA`."""
     counts = Counter(labels)
     ranked = sorted(counts, key=lambda label: (-counts[label], not label.istitle(), label))
-    best = {label.casefold(): label for label in reversed(ranked)}
-    return {label: best[label.casefold()] for label in ranked}
+    keys = {label: normalize("NFKC", label).casefold() for label in ranked}
+    best = {keys[label]: label for label in reversed(ranked)}
+    return {label: best[keys[label]] for label in ranked}
 
 
 def _split(name: str, place: str) -> str:

@@ -123,7 +123,7 @@ def _texts_per_writer(table: pd.DataFrame) -> str:
     if (texts == 1).all():
         return (
             "One: each text counts as its own writer. "
-            "If anyone wrote several, add a writer column, or scores will be too high."
+            "If anyone wrote several and the corpus does not say so, scores will be too high."
         )
     return (
         f"From {texts.min():,} to {texts.max():,}, with a median of {texts.median():g}. "

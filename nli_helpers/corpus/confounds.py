@@ -44,7 +44,7 @@ class Predictability:
             finding += f" Just knowing whether a text has a prompt gives {self.blank_accuracy:.1%}."
         if self.confounded:
             return f"{finding} The two are confounded: a good score need not come from language."
-        return f"{finding} It gives little away."
+        return f"{finding} That is too little to call a confound."
 
 
 def prompt_predictability(corpus: Corpus) -> Predictability:

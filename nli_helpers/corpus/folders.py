@@ -23,7 +23,7 @@ MAX_FILES = 500_000
 
 ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 _CLUTTER = (".", "__MACOSX", "~$")  # hidden files, and what macOS and Office leave behind
-_PAPERWORK = re.compile(r"read[ _-]?me|licen[cs]e|changelog|copying", re.IGNORECASE)
+_PAPERWORK = re.compile(r"read[ _-]?me.*|licen[cs]e|changelog|copying", re.IGNORECASE)
 # zipfile reports a password or an unknown compression as RuntimeError.
 _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
@@ -55,7 +55,7 @@ def files_under(folder: Path) -> list[Path]:
 
 def text_files(files: Iterable[Path]) -> list[Path]:
     """The .txt files, without the README and the licence."""
-    return [f for f in files if f.suffix.lower() == ".txt" and not _PAPERWORK.match(f.name)]
+    return [f for f in files if f.suffix.lower() == ".txt" and not _PAPERWORK.fullmatch(f.stem)]
 
 
 def file_ids(files: list[Path]) -> list[str]:
@@ -121,6 +121,9 @@ def _members(archive: Path) -> Iterator[_Member]:
             if not (member.isfile() or member.isdir()):
                 raise NLIError(f"{member.name!r} is a link or a device. Unpack it yourself.")
             yield _Member(member.name, member.size, partial(tar.extractfile, member))
+        # tarfile takes a broken header for the end, and stops short of gzip's checksum.
+        if set(tar.fileobj.read(2**20)) != {0}:
+            raise tarfile.ReadError("it does not end as a tar file does")
 
 
 def _refuse(error: OSError) -> None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from nli_helpers.corpus.paths import read_path
 from nli_helpers.corpus.tables import from_frame
 from nli_helpers.errors import NLIError, unknown
 
-Source = str | os.PathLike[str] | pd.DataFrame | Corpus
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Corpus
 
 _ANSWERS = {
     **dict.fromkeys(("true", "yes", "1"), True),

@@ -15,7 +15,6 @@ from nli_helpers.errors import NLIError
 
 # A part that means nothing alone, and the file by which the corpus above it is known.
 _PARTS = {
-    "texts": "metadata.csv",
     **dict.fromkeys(("responses", "index*.csv"), "index-training.csv"),
     **dict.fromkeys(("essays", "labels", "features"), "labels/*/*labels.*.csv"),
     **dict.fromkeys(("plain*", "meta_ltext_*"), "meta_ltext"),
@@ -38,6 +37,8 @@ def read_path(path: Path, columns: Columns, language: str | None) -> Corpus:
 
 
 def _corpus_above(path: Path) -> Path | None:
+    if path.name == "texts" and path.with_name("metadata.csv").is_file():
+        return path.parent
     if path.is_file() and not any(map(path.match, ("index*.csv", "*labels.*.csv"))):
         return None
     for part in (path, *path.parents)[:3]:

@@ -70,7 +70,7 @@ def _delimited(text: str, columns: Columns) -> Rows:
     try:
         return _split(text, delimiter, csv.QUOTE_MINIMAL)
     except NLIError:
-        if delimiter != "\t" or '"' in header or re.search(r'""\s*\w.*\w.?""', text[: 10**6]):
+        if delimiter != "\t" or '""' in text:
             raise
         # Plain TSV quotes nothing, so there an essay may well open with a quotation mark.
         return _split(text, delimiter, csv.QUOTE_NONE)
@@ -191,10 +191,11 @@ def _under_header(rows: Rows, columns: Columns) -> pd.DataFrame:
     # A header comes again where files were joined. With one column, that could be an essay.
     body = {n: row for n, row in rows.items() if n > start and (row != header or len(row) == 1)}
     # A delimiter may end the header alone, or every row but the header.
-    width = max(len(row) - _blanks_at_end(row) for row in (header, *body.values()))
-    if width == len(header) - _blanks_at_end(header) and len(set(map(len, body.values()))) == 1:
-        if len(next(iter(body.values()))) >= width:
-            return _frame({n: row[:width] for n, row in body.items()}, header[:width])
+    named = _last_filled(header)
+    if len(set(map(len, body.values()))) == 1 and all(
+        _last_filled(row) <= named <= len(row) for row in body.values()
+    ):
+        return _frame({n: row[:named] for n, row in body.items()}, header[:named])
     for number, row in body.items():
         if len(row) != len(header):
             raise NLIError(
@@ -204,8 +205,8 @@ def _under_header(rows: Rows, columns: Columns) -> pd.DataFrame:
     return _frame(body, header)
 
 
-def _blanks_at_end(row: list[str]) -> int:
-    return next(count for count, cell in enumerate(reversed(row)) if cell.strip())
+def _last_filled(row: list[str]) -> int:
+    return max(number for number, cell in enumerate(row, 1) if cell.strip())
 
 
 def _filled(rows: Iterable[tuple[int, list[str]]]) -> Rows:

@@ -18,18 +18,20 @@ _ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
     *("cp932", "cp949", "gb18030"),
 )
-_LINE_END = re.compile("\r\r?\n|[\r\v\f\x85\u2028\u2029]")
+_LINE_END = re.compile("\r\r?\n|[\n\r\v\f\x85\u2028\u2029]")
 _FILE_MARKS = re.compile("[\ufeff\x1a]")  # the byte-order mark, and DOS's end of file
+_HARD_SPACE = re.compile("[\xa0\u202f]")  # put in by word processors and web forms
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def clean_text(text: str) -> str:
-    """With plain line ends, composed letters, no byte-order mark and no outer space."""
+    """With plain line ends and spaces, composed letters, no byte-order mark and no outer space."""
     if len(text) > MAX_CHARACTERS:
         raise _too_long()
     if broken := _NOT_TEXT.search(text):
         raise NLIError(f"The text holds {broken[0]!a}, which is not a character.")
-    return unicodedata.normalize("NFC", _LINE_END.sub("\n", _FILE_MARKS.sub("", text))).strip()
+    lines = _LINE_END.split(_HARD_SPACE.sub(" ", _FILE_MARKS.sub("", text)))
+    return unicodedata.normalize("NFC", "\n".join(map(str.rstrip, lines))).strip()
 
 
 def decode(content: bytes) -> str:

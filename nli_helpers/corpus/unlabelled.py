@@ -1,6 +1,7 @@
 """Texts to predict: the same files as a corpus, with no L1 needed."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -20,7 +21,7 @@ _DOCUMENTS = (".doc", ".docx", ".odt", ".pdf", ".rtf", ".pages")
 def read_texts(
     inputs: Iterable[str | os.PathLike[str]], columns: Mapping[str, str] | str | None = None
 ) -> pd.DataFrame:
-    """The `id`, `text` and `writer` of text files, folders of them, and tables, in that order given.
+    """The `id`, `text` and `writer` of text files, folders of them, and tables.
 
     A file's id is its name without the suffix, or its path where two share a name.
     """
@@ -42,13 +43,16 @@ def read_texts(
 
 
 def _files(path: Path) -> list[Path]:
-    inside = files_under(path) if path.is_dir() else [path]
-    if documents := [file for file in inside if file.suffix.lower() in _DOCUMENTS]:
-        if documents == [path] or not text_files(inside):
-            raise NLIError(f"Save {some(documents)} as plain text (.txt) first.")
-    if path.is_dir() and not (inside := text_files(inside)):
+    if path.suffix.lower() in _DOCUMENTS:
+        raise NLIError(f"{path}: Save it as plain text (.txt) first.")
+    if not path.is_dir():
+        return [path]
+    inside = files_under(path)
+    if not (texts := text_files(inside)):
         raise NLIError(f"{path} holds no .txt files.")
-    return inside
+    if others := [file.name for file in sorted(set(inside) - set(texts))]:
+        print(f"Left out what is not a .txt essay in {path}: {some(others)}.", file=sys.stderr)
+    return texts
 
 
 def _rows(file: Path, columns: Columns) -> list[dict[str, str]]:

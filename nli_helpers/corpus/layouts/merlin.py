@@ -12,16 +12,18 @@ from nli_helpers.corpus.languages import language_code
 from nli_helpers.corpus.text import read_text, reading
 from nli_helpers.errors import NLIError
 
-_REPEATS = re.compile(r"plain|meta_ltext_.+|.+_metafn")  # the same texts in other forms
+_REPEATS = re.compile(r"meta_ltext_.+|.+_metafn")  # the same texts in other forms
 _NOT_LANGUAGES = ("not reported", "other")
 
 
 def read(files: list[Path], language: str | None) -> Corpus | None:
-    texts = [file for file in text_files(files) if not _REPEATS.fullmatch(file.parent.parent.name)]
+    texts = text_files(files)
     first_files = {file.parent: file for file in reversed(texts)}
-    folders = {folder for folder, file in first_files.items() if _is_merlin(file)}
-    if not folders:
+    found = {folder for folder, file in first_files.items() if _is_merlin(file)}
+    if not found:
         return None
+    if not (folders := {folder for folder in found if not _REPEATS.fullmatch(folder.parent.name)}):
+        raise NLIError(f"{min(found)}: MERLIN's texts are read from its folder meta_ltext.")
     rows = pd.DataFrame.from_dict({str(f): _row(f) for f in texts if f.parent in folders}, "index")
     languages = sorted(set(rows["language"]))
     if language not in languages:

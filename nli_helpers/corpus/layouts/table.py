@@ -21,6 +21,8 @@ Neighbours = Callable[[], list[Path]]  # the files around a table, listed only i
 
 
 def read(name: str, table: pd.DataFrame, columns: Columns, neighbours: Neighbours) -> Corpus:
+    if table.empty:
+        raise NLIError("There are no texts.")
     language, notes = NO_LANGUAGE, []
     if _ILCOWE.issubset(table.columns):
         name, language = "ilcowe", "en"
@@ -65,7 +67,7 @@ def _find(names: pd.Series, files: list[Path], advice: str) -> list[Path]:
     by_name = defaultdict(list)
     for file in files:
         by_name[_parts(file.name)].append(file)
-    found = []
+    found: list[Path] = []
     for place, name in names.items():
         meant = [
             file
