@@ -89,7 +89,7 @@ def test_a_seed_gives_the_same_corpus_in_every_process_and_on_every_machine():
     """The digest changes whenever the grammar, habits or topics do: then update it."""
     corpus = simulate(110)
     content = corpus.table.to_csv(lineterminator="\n") + f"{corpus.speech.sum(dtype=float):.2f}"
-    assert hashlib.sha256(content.encode()).hexdigest()[:12] == "d6796d1c42a3"
+    assert hashlib.sha256(content.encode()).hexdigest()[:12] == "8e91df1412e5"
     assert not set(corpus.table["text"]) & set(simulate(110, seed=1).table["text"])
 
 
