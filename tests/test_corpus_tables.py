@@ -95,6 +95,12 @@ def test_cleaning_hides_the_computer_and_keeps_the_words(text):
     assert clean.split() == unicodedata.normalize("NFC", text.replace("\ufeff", "")).split()
 
 
+@pytest.mark.parametrize("word", ["café and naïve", "España", "crème", "£5", "São", "it’s"])
+def test_a_few_windows_letters_are_enough(tmp_path, word):
+    corpus = load(tmp_path, f"text,l1\nI wrote {word} here,Thai".encode("cp1252"))
+    assert corpus.table["text"][0] == f"I wrote {word} here"
+
+
 def test_other_formats(tmp_path):
     frame = pd.DataFrame(ROWS, columns=HEADER)
     frame.to_parquet(tmp_path / "a.parquet")

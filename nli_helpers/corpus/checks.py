@@ -39,6 +39,7 @@ def audit(corpus: Corpus) -> pd.DataFrame:
     """A `check` and its `finding` in each row."""
     table = corpus.table
     findings = {
+        "how it was read": " ".join(corpus.notes) or "Nothing was renamed or left out.",
         "empty texts": _texts(table["id"][table["text"] == ""], "Experiments leave them out."),
         "short texts": _short(table),
         "duplicate texts": _duplicates(table),

@@ -77,7 +77,7 @@ class Columns:
 
 
 def how_to_choose(role: str) -> str:
-    return f"Rename a column, or name it in the option columns, as {role}=NAME."
+    return f"Rename a column, or give --column {role} NAME (in a notebook: columns='{role}=NAME')."
 
 
 def _positions(header: Sequence[str], names: Iterable[str]) -> list[int]:

@@ -12,11 +12,11 @@ from nli_helpers.errors import NLIError
 
 MAX_CHARACTERS = 500_000
 
-# What editors and spreadsheets save in. Each rarer candidate would only add wrong guesses.
+# What editors and spreadsheets save in. Other Latin code pages are left out: in English essays
+# they are seldom told from Windows-1252, and are sometimes chosen in its place.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac_roman"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("cp932", "cp949", "gb18030"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
+    *("cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
 )
 _LINE_END = re.compile("\r\r?\n|[\n\r\v\f\x85\u2028\u2029]")
 _FILE_MARKS = re.compile("[\ufeff\x1a]")  # the byte-order mark, and DOS's end of file
