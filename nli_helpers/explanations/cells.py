@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
+from nli_helpers.corpus import Corpus
 from nli_helpers.errors import unknown
 from nli_helpers.experiments import Result
 from nli_helpers.explanations.attribution import attribute, direction_of
 from nli_helpers.explanations.concordance import Concordance, Gram, columns_of, grams_of
-from nli_helpers.explanations.merging import merge
+from nli_helpers.explanations.merging import completed, merge
 from nli_helpers.features import Ngrams
 from nli_helpers.preprocessors import prompt_binding
 from nli_helpers.progress import progress_bar
@@ -74,23 +75,25 @@ def cell_features(
         report = progress or (lambda done, _: bar.update(done - bar.n))
         sums, attrs = _summed(result, essays, true, predicted, models or result.model, report)
     rows = essays.index.to_numpy()
-    sample = Concordance(corpus.collection, rows[:: 1 + len(rows) // _TEXTS_READ])
+    sample = Concordance(corpus.collection, np.sort(rows)[:: 1 + len(rows) // _TEXTS_READ])
     merged = merge(sums, sample)
     features = [each for each in merged if each.contribution > 0][:top]
     features += [each for each in merged[::-1] if each.contribution < 0][: top // 3][::-1]
-    back = true if true != predicted else "the runner-up"
+    in_split = np.concatenate([np.r_[fold.train, fold.test] for fold in result.split.folds])
+    texts = Concordance(corpus.collection, np.unique(in_split))
+    grams = [completed(each, texts) for each in features]
     described = pd.DataFrame(
         {
-            "feature": str(each.gram),
-            "unit": each.gram.unit,
+            "feature": str(gram),
+            "unit": gram.unit,
             "contribution": each.contribution,
-            "towards": predicted if each.contribution > 0 else back,
+            "towards": predicted if each.contribution > 0 else attrs["against"],
             "merged": list(dict.fromkeys(map(str, each.parts))),
-            "context": sample.lines(each.gram),
+            "context": texts.lines(gram, among=rows),
         }
-        for each in features
+        for each, gram in zip(features, grams, strict=True)
     )
-    spread = _spread(result, [each.gram for each in features], rows)
+    spread = _spread(corpus, texts, grams, rows)
     table = pd.concat([described, spread], axis=1).reindex(columns=columns)
     table.attrs = attrs
     return table
@@ -107,20 +110,22 @@ def _summed(
     """The strongest n-grams with their contributions over all the essays, and the rest."""
     parts: list[tuple[Ngrams, np.ndarray, np.ndarray]] = []
     placeless: dict[str, float] = defaultdict(float)
-    done = 0
+    done, against = 0, true
     for fold, own in essays.groupby("fold"):
         model = models(fold)
         for first in range(0, len(own), _AT_ONCE):
             progress(done, len(essays))
             batch = own.iloc[first : first + _AT_ONCE]
-            rivals = (rival(model, true, predicted, other) for other in batch["runner-up"])
+            rivals = [rival(model, true, predicted, other) for other in batch["runner-up"]]
+            against = against if set(rivals) == {true} else "the runner-up"
             directions = np.array([direction_of(model, predicted, other) for other in rivals])
             evidence = attribute(model, result.corpus.essays[batch.index], directions)
             parts += evidence.totals()
             for name, values in evidence.placeless.items():
                 placeless[name] += float(values.sum())
             done += len(batch)
-    return _strongest(parts), {"method": ", ".join(evidence.methods), "placeless": dict(placeless)}
+    method = ", ".join(evidence.methods)
+    return _strongest(parts), {"method": method, "against": against, "placeless": dict(placeless)}
 
 
 def _strongest(parts: list[tuple[Ngrams, np.ndarray, np.ndarray]]) -> dict[Gram, float]:
@@ -140,11 +145,11 @@ def _strongest(parts: list[tuple[Ngrams, np.ndarray, np.ndarray]]) -> dict[Gram,
     return {grams[n]: float(sums[n]) for n in np.argsort(-np.abs(sums))[:_CANDIDATES]}
 
 
-def _spread(result: Result, grams: list[Gram], cell: np.ndarray) -> pd.DataFrame:
+def _spread(
+    corpus: Corpus, texts: Concordance, grams: list[Gram], cell: np.ndarray
+) -> pd.DataFrame:
     """How the features are spread over the L1s and the prompts."""
-    corpus = result.corpus
-    rows = np.unique(np.concatenate([np.r_[fold.train, fold.test] for fold in result.split.folds]))
-    texts, table = Concordance(corpus.collection, rows), corpus.table[["l1", "prompt"]].loc[rows]
+    rows, table = texts.rows, corpus.table[["l1", "prompt"]].loc[texts.rows]
     counts = pd.DataFrame({n: texts.counts(gram) for n, gram in enumerate(grams)}, rows)
     tokens = pd.Series(texts.lengths(), rows).groupby(table["l1"]).sum()
     rates = 1000 * counts.groupby(table["l1"]).sum().T / tokens

@@ -13,7 +13,7 @@ from nli_helpers.features.streams import Stream
 from nli_helpers.features.units import stream_of, symbol_spans
 from nli_helpers.features.vocabulary import Vocabulary
 
-_CONTEXT = 45  # characters on each side
+_CONTEXT = 32  # characters on each side
 
 
 class Gram(NamedTuple):
@@ -61,11 +61,12 @@ def columns_of(ngrams: Ngrams, grams: list[Gram]) -> np.ndarray:
 
 
 class Concordance:
-    """Searches some rows of a collection. Their tokens are numbered from first to last."""
+    """Searches some sorted rows of a collection. Their tokens are numbered from first to last."""
 
     def __init__(self, collection: Collection, rows: np.ndarray) -> None:
         self.collection, self.rows = collection, rows
         self._streams: dict[tuple[str, str | None], tuple[Stream, dict[str, int]]] = {}
+        self._found: dict[Gram, np.ndarray] = {}
         self._spans: dict[str, np.ndarray] = {}
 
     def counts(self, gram: Gram) -> np.ndarray:
@@ -85,26 +86,32 @@ class Concordance:
         stream = self._stream(Gram("word", ()))[0]
         return [stream.alphabet[number] for number in stream.symbols.tolist() if number]
 
-    def lines(self, gram: Gram, how_many: int = 3) -> list[Line]:
-        """The n-gram in context, from different texts as far as there are any."""
-        places = self._places(gram)
-        texts = np.searchsorted(self._offsets, places[:, 0], "right") - 1
-        turn = np.arange(len(texts)) - np.searchsorted(texts, texts)
+    def lines(self, gram: Gram, among: np.ndarray, how_many: int = 3) -> list[Line]:
+        """The n-gram in context, once from each of the first rows `among` ours that have it."""
+        starts, bounds = self._find(gram), self._stream(gram)[0].bounds
+        firsts, places = np.searchsorted(starts, bounds), np.searchsorted(self.rows, among)
         lines = []
-        for chosen in np.argsort(turn, kind="stable")[:how_many]:
-            text = self.collection.texts[self.rows[texts[chosen]]]
-            start, stop = places[chosen] - self._offsets[texts[chosen]]
+        for place in places[np.diff(firsts)[places] > 0][:how_many]:
+            text, at = (
+                self.collection.texts[self.rows[place]],
+                starts[firsts[place]] - bounds[place],
+            )
+            spans = symbol_spans(text, gram.unit, self.collection.language)
+            start, stop = spans[at, 0], spans[at + len(gram.symbols) - 1, 1]
             parts = text[:start][-_CONTEXT:], text[start:stop], text[stop:][:_CONTEXT]
             lines.append(Line(*(part.replace("\n", " ") for part in parts)))
         return lines
 
     def _find(self, gram: Gram) -> np.ndarray:
-        stream, numbers = self._stream(gram)
-        first, *rest = (numbers.get(symbol, -1) for symbol in gram.symbols)
-        starts = np.flatnonzero(stream.symbols == first)
-        for ahead, number in enumerate(rest, 1):  # a break ends every text, and matches nothing
-            starts = starts[stream.symbols[starts + ahead] == number]
-        return starts
+        """Where the n-gram starts in its stream."""
+        if gram not in self._found:
+            stream, numbers = self._stream(gram)
+            first, *rest = (numbers.get(symbol, -1) for symbol in gram.symbols)
+            starts = np.flatnonzero(stream.symbols == first)
+            for ahead, number in enumerate(rest, 1):  # every text ends in a break, a mismatch
+                starts = starts[stream.symbols[starts + ahead] == number]
+            self._found[gram] = starts
+        return self._found[gram]
 
     def _places(self, gram: Gram) -> np.ndarray:
         starts, spans = self._find(gram), self._symbol_spans(gram)

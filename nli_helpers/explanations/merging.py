@@ -2,14 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from os.path import commonprefix
 
 import numpy as np
 
 from nli_helpers.explanations.concordance import Concordance, Gram
+from nli_helpers.features import UNITS
 
 _MOSTLY = 0.7
 _OFTEN = 0.3
-_DISTINCTIVE = 5  # characters: "the" is part of many phrases that mean something else
+_DISTINCTIVE = 5  # letters: "the" is part of many phrases that mean something else
 _SAMPLED = 50  # occurrences, to see which words an n-gram stands for
 
 
@@ -31,7 +33,7 @@ def merge(contributions: dict[Gram, float], texts: Concordance) -> list[Merged]:
         feature.contribution += value
         feature.parts.append(gram)
     heads: list[Merged] = []
-    # Column h counts the tokens so far that head h touches, so any range is tested by a subtraction.
+    # Column h counts the tokens so far that head h touches: a subtraction tests any range.
     touched = np.zeros((len(texts.words) + 1, len(phrases)), np.int32, order="F")
     needed = np.zeros(len(phrases))
     for feature in sorted(phrases.values(), key=lambda feature: -abs(feature.contribution)):
@@ -53,17 +55,36 @@ def merge(contributions: dict[Gram, float], texts: Concordance) -> list[Merged]:
     return sorted(heads, key=lambda feature: -feature.contribution)
 
 
+def completed(feature: Merged, corpus: Concordance) -> Gram:
+    """The longest phrase among the parts that the feature is mostly part of: "according to me"."""
+    own = " ".join(["", *feature.gram.symbols, ""])
+    longer = [g for g in feature.parts if g.unit == "word" and own in f" {' '.join(g.symbols)} "]
+    if feature.gram.unit != "word" or not longer:
+        return feature.gram
+    least = _MOSTLY * corpus.counts(feature.gram).sum()
+    longer.sort(key=lambda gram: -len(gram.symbols))
+    return next((g for g in longer if corpus.counts(g).sum() >= max(least, 3)), feature.gram)
+
+
 def _as_phrase(gram: Gram, texts: Concordance) -> Gram:
-    """The whole words that the n-gram is mostly found in, or else the n-gram itself."""
+    """The whole words that the n-gram is mostly found in, or their stem, or the n-gram itself."""
     if gram.unit in ("word", "pos"):
         return gram
     found = texts.tokens(gram)
     found = found[:: 1 + len(found) // _SAMPLED].tolist()
-    for words, times in Counter(tuple(texts.words[a:b]) for a, b in found).most_common(1):
-        if times >= _MOSTLY * len(found):
-            return Gram("word", words)
+    usual: list[tuple[str, ...]] = []
+    left = _MOSTLY * len(found)
+    for words, times in Counter(tuple(texts.words[a:b]) for a, b in found).most_common():
+        usual += [words] * (left > 0)
+        left -= times
+    if len(usual) == 1:
+        return Gram("word", usual[0])
+    stem = " " + commonprefix([" ".join(words) for words in usual])
+    if UNITS[gram.unit].characters and "".join(gram.symbols) in stem:
+        return Gram("char_wb" if stem.count(" ") == 1 else "char", tuple(stem))
     return gram
 
 
 def _is_distinctive(gram: Gram) -> bool:
-    return gram.unit == "word" and len("".join(gram.symbols)) >= _DISTINCTIVE
+    spelt = gram.unit == "word" or UNITS[gram.unit].characters
+    return spelt and sum(map(str.isalpha, "".join(gram.symbols))) >= _DISTINCTIVE

@@ -1,4 +1,4 @@
-"""How much each input of a small function, such as an ensemble's combiner, counts for its output."""
+"""How much each input of a small function, such as a combiner, counts for its output."""
 
 from collections.abc import Callable
 from typing import Any

@@ -13,7 +13,7 @@ from nli_helpers.explanations.concordance import readable
 # Orange and blue, and two kinds of underline for readers who see neither.
 _LOOKS = {True: ("230,140,0", "solid"), False: ("40,140,230", "dotted")}
 _FAINTEST = 0.12  # of the strongest token's evidence
-_LISTED = 8
+_LISTED = 6
 
 
 def evidence_html(model: Any, text: str, towards: str, against: str | None = None) -> str:
@@ -21,9 +21,11 @@ def evidence_html(model: Any, text: str, towards: str, against: str | None = Non
     explanation = explain(model, text, towards, against)
     back = f"away from {towards}" if against is None else f"towards {against}"
     sides = {True: f"towards {towards}", False: back}
+    legend = " &nbsp; ".join(_mark(name, side, 0.8) for side, name in sides.items())
     lists = "".join(_strongest(explanation, side, name) for side, name in sides.items())
     return (
         f'<div class="nli-evidence {NO_MATHS}" style="display:flex;flex-wrap:wrap;gap:8px 24px">'
+        f'<div style="flex:1 0 100%">{legend}</div>'
         '<div class="nli-text" dir="auto" style="flex:3 1 28em;min-width:0;white-space:pre-wrap;'
         f'overflow-wrap:anywhere;line-height:1.7">{_marked(text, explanation)}</div>'
         '<div style="flex:1 1 20em;font-size:90%">'
@@ -65,13 +67,14 @@ def _strongest(explanation: pd.DataFrame, side: bool, heading: str) -> str:
         covered = {place for start, stop in row.places for place in range(start, stop)}
         if 2 * len(covered & taken) <= len(covered):
             lines.append(
-                f'<div>{escape(readable(row.feature, row.unit))} <span style="opacity:.7">'
+                f"<div>{_mark(readable(row.feature, row.unit), side, 0.3)} "
+                '<span style="opacity:.7">'
                 f"{row.unit}&nbsp;{row.contribution:+.2g}</span></div>"
             )
         taken |= covered
         if len(lines) == _LISTED:
             break
-    return f'<div style="flex:1;line-height:1.6">{_mark(heading, side, 0.8)}{"".join(lines)}</div>'
+    return f'<div style="flex:1;line-height:1.6"><b>{escape(heading)}</b>{"".join(lines)}</div>'
 
 
 def _account(explanation: pd.DataFrame) -> str:

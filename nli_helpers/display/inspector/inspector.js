@@ -180,10 +180,10 @@ function featureTable({ l1s, rows, method }, view) {
       "tr",
       {},
       two(h("b", {}, row.feature), row.unit + merged, { title: row.merged.join(" | ") }),
-      two(signed(row.contribution, short(row.contribution)), `to ${row.towards}`, { style: pull }),
+      two(signed(row.contribution, Math.abs(row.contribution).toFixed(largest < 1 ? 3 : 2)), `to ${row.towards}`, { style: pull }),
       h("td", {}, String(row.essays)),
-      two(h("span", { class: row.verdict === "topic" && "nli-topic" }, row.verdict), row.verdict === "topic" ? prompt : "", {}),
-      two(rates(row), pair.join(" · "), {}),
+      two(h("span", { class: row.verdict === "topic" && "nli-topic" }, row.verdict), row.verdict === "topic" ? prompt : ""),
+      two(rates(row), pair.join(" · ")),
       h("td", { class: "nli-context" }, row.context.map(line)),
     );
   };
@@ -198,9 +198,8 @@ function featureTable({ l1s, rows, method }, view) {
 function render({ model, el }) {
   const kernel = new Kernel(model);
   const view = { system: 0, other: null, prompt: null, normalise: null, clustered: false, true: "", predicted: "", essay: 0 };
-  const [controls, matrix, list, tabs, detail, saving] = ["controls", "matrix", "list", "tabs", "detail", "saving"].map(
-    (name) => h("div", { class: `nli-${name}` }),
-  );
+  const panels = ["controls", "matrix", "list", "tabs", "essay", "features", "saving"];
+  const [controls, matrix, list, tabs, essay, features, saving] = panels.map((name) => h("div", { class: `nli-${name}` }));
   let systems = [];
   let tab = "evidence";
   let drawMatrix = () => {};
@@ -225,9 +224,9 @@ function render({ model, el }) {
       if (!data.l1s.includes(view.true) || !data.l1s.includes(view.predicted)) view.true = view.predicted = "";
       drawMatrix = () => showMatrix(data);
       drawMatrix();
-      if (!sameEssays) showEssays(0);
+      if (!list.hasChildNodes()) showEssays(0);
     });
-    if (!sameEssays) for (const panel of [list, tabs, detail]) kernel.clear(panel);
+    if (!sameEssays) for (const panel of [list, tabs, essay, features]) kernel.clear(panel);
   }
 
   function showControls() {
@@ -270,7 +269,7 @@ function render({ model, el }) {
       fill(list, ...essayList(page, view, systems[view.other]?.name, (next) => showEssays(next, "evidence")));
       if (inList) list.querySelector('[data-key="essay"]')?.focus({ preventScroll: true });
       if (page.count) showDetail(tab);
-      else for (const panel of [tabs, detail]) kernel.clear(panel);
+      else for (const panel of [tabs, essay, features]) kernel.clear(panel);
     });
   }
 
@@ -279,17 +278,23 @@ function render({ model, el }) {
     const choice = (label, own) => button(label, () => showDetail(own), { "aria-pressed": String(own === tab), "data-key": own });
     const file = tab === "features" ? save("Save the features", "features.csv") : save("Save the list", "essays.csv");
     fill(tabs, choice("This essay", "evidence"), choice("Features of the cell", "features"), file);
-    kernel.ask(detail, tab, view, (answer) => {
-      if (name === "features") return fill(detail, ...featureTable(answer, view));
-      const essay = h("div");
-      essay.innerHTML = answer.html; // escaped by evidence_html
-      fill(detail, h("p", { class: "nli-note" }, answer.about), essay);
+    const [shown, hidden] = tab === "features" ? [features, essay] : [essay, features];
+    kernel.clear(hidden);
+    kernel.ask(shown, tab, view, (answer) => {
+      if (shown === features) {
+        fill(features, ...featureTable(answer, view));
+        if (tabs.contains(document.activeElement)) features.querySelector("tr + tr")?.scrollIntoView({ block: "nearest" });
+      } else {
+        essay.innerHTML = answer.html; // escaped by evidence_html
+        essay.prepend(h("p", { class: "nli-note" }, answer.about));
+      }
     });
   }
 
   // Without the data attribute, JupyterLab takes the arrow keys and Enter for its own shortcuts.
   const attributes = { class: "nli-inspector tex2jax_ignore mathjax_ignore", "data-lm-suppress-shortcuts": true };
-  el.append(h("div", attributes, controls, h("div", { class: "nli-top" }, matrix, list), saving, tabs, detail));
+  const cell = h("div", { class: "nli-cell" }, list, tabs, essay);
+  el.append(h("div", attributes, controls, h("div", { class: "nli-top" }, matrix, cell), saving, features));
   kernel.ask(controls, "choices", view, (answer) => {
     systems = answer.systems;
     change({});

@@ -1,4 +1,4 @@
-"""The answers to the page's questions. They need no widget, and keep no view but in caches."""
+"""The answers to the page's questions. They need no widget."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -16,9 +16,11 @@ from nli_helpers.explanations import cell_essays, cell_features
 from nli_helpers.explanations.cells import rival
 from nli_helpers.explanations.confusions import on_shared_essays
 
-PAGE = 8  # essays
+PAGE = 5  # essays
 _OPENING = 120  # characters
-_SPARE_MEMORY = 0.3  # of the machine's: below it, rebuilt models are let go
+_MOST_MODELS = 20
+_SPARE_BYTES = 2e9
+_models: dict[tuple[Result, str], Any] = {}  # of all sessions, as a cell is run many times
 
 Answer = dict[str, Any]
 Report = Callable[[str], None]
@@ -42,7 +44,6 @@ class Session:
 
     def __init__(self, named: list[tuple[str, Result]]) -> None:
         self.names, self.results = zip(*named, strict=True)
-        self._models: dict[tuple[int, str], Any] = {}
         self._features: dict[tuple[Any, ...], pd.DataFrame] = {}
         self._selected = lru_cache(64)(self._select)
 
@@ -72,7 +73,7 @@ class Session:
         def while_waiting(note: str) -> None:
             report(f"{note}\n\n{text}")
 
-        model = self._model(view.system, essay["fold"], while_waiting)
+        model = _model(self.results[view.system], essay["fold"], while_waiting)
         against = rival(model, view.true, view.predicted, essay["runner-up"])
         about = (f"{name} {essay[name]}" for name in ("id", "prompt", "fold") if essay[name])
         return {
@@ -134,17 +135,20 @@ class Session:
                 self._selected(*key[:3])[0],
                 view.true,
                 view.predicted,
-                models=lambda fold: self._model(view.system, fold, report),
+                models=lambda fold: _model(self.results[view.system], fold, report),
                 progress=lambda done, total: report(f"Explained {done:,} of {total:,} essays…"),
             )
         return self._features[key]
 
-    def _model(self, system: int, fold: str, report: Report) -> Any:
-        """A cell's essays come from all the folds, so their models stay while memory allows."""
-        if (system, fold) not in self._models:
-            ready, folds = sum(s == system for s, _ in self._models), self.results[system].outcomes
-            report(f"Rebuilding the model of fold {fold} ({ready} of {len(folds)} are ready)…")
-            while self._models and psutil.virtual_memory().percent > 100 * (1 - _SPARE_MEMORY):
-                del self._models[next(iter(self._models))]
-            self._models[system, fold] = self.results[system].model(fold)
-        return self._models[system, fold]
+
+def _model(result: Result, fold: str, report: Report) -> Any:
+    """A cell's essays come from all the folds, so their models stay while memory allows."""
+    if (result, fold) not in _models:
+        ready = f"{sum(kept is result for kept, _ in _models)} of {len(result.outcomes)} ready"
+        report(f"Rebuilding the model of fold {fold} ({ready})…")
+        while len(_models) >= _MOST_MODELS or (
+            _models and psutil.virtual_memory().available < _SPARE_BYTES
+        ):
+            del _models[next(iter(_models))]
+        _models[result, fold] = result.model(fold)
+    return _models[result, fold]

@@ -1,0 +1,140 @@
+import csv
+import io
+import json
+from dataclasses import replace
+from html.parser import HTMLParser
+from queue import Queue
+
+import nbformat
+import papermill
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nli_helpers import evaluate
+from nli_helpers.display.inspector import evidence_html, inspect
+from nli_helpers.display.inspector.session import PAGE, Session, View
+from nli_helpers.display.inspector.widget import Inspector
+from nli_helpers.errors import NLIError
+
+FORMULA, MATHS = "=1+1", r"$\frac$ <i>"
+CELL = View(true=FORMULA, predicted=FORMULA)
+
+
+@pytest.fixture(scope="module")
+def result(tiny):
+    corpus = tiny.with_columns(l1=tiny.table["l1"].replace({"GER": FORMULA, "HIN": MATHS}))
+    return evaluate("baseline-2017", corpus, "cv:2")
+
+
+@pytest.fixture(scope="module")
+def session(result):
+    always = replace(result, predictions=result.predictions.assign(predicted=FORMULA))
+    return Session([("usual", result), ("always", always)])
+
+
+def quietly(note):
+    pass
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.essay, self.inside = set(), "", False
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.inside |= ("class", "nli-text") in attributes
+
+    def handle_endtag(self, tag):
+        self.inside &= tag != "div"
+
+    def handle_data(self, data):
+        self.essay += data * self.inside
+
+
+@given(st.lists(st.sampled_from(["<script>", "</div>", "&lt;", '"', "$", " the ", "\n", "😀"])))
+def test_a_text_is_shown_as_it_was_written(result, pieces):
+    page = Page(evidence_html(result.model("1"), "".join(pieces), FORMULA, MATHS))
+    assert page.essay == "".join(pieces)
+    assert page.tags <= {"div", "mark", "span", "b"}
+
+
+def test_the_matrix_has_shares_and_margins(session, result):
+    by_row = session.matrix(View(normalise="row", clustered=True), quietly)
+    assert sorted(by_row["l1s"]) == result.corpus.l1s != by_row["l1s"]
+    assert [sum(row) for row in by_row["values"]] == pytest.approx([100] * 11)
+    assert [row[n] for n, row in enumerate(by_row["values"])] == pytest.approx(by_row["recall"])
+    on_prompt = session.matrix(View(prompt="P5"), quietly)
+    assert on_prompt["values"] == result.on_prompt("P5").confusion().to_numpy().tolist()
+
+
+def test_a_difference_marks_what_is_more_than_chance(session):
+    data = session.matrix(View(system=1, other=0), quietly)
+    json.dumps(data, allow_nan=False)
+    column = data["l1s"].index(FORMULA)
+    assert sum(row[column] for row in data["marked"]) >= 9
+    assert sum(map(sum, data["marked"])) < 22
+    assert all(sum(row) == 0 for row in data["values"])
+
+
+def test_pages_list_each_essay_once(session, result):
+    view = CELL._replace(system=1)
+    count = session.essays(view, quietly)["count"]
+    pages = (session.essays(view._replace(essay=n), quietly) for n in range(0, count, PAGE))
+    ids = [row["id"] for page in pages for row in page["rows"]]
+    assert count > PAGE
+    assert sorted(ids) == sorted(result.predictions.query("l1 == @FORMULA")["id"])
+
+
+@pytest.mark.parametrize("other", [None, 1])
+def test_exports_hold_no_formula_and_no_mathematics(session, other):
+    view = CELL._replace(other=other, normalise="column")
+    for file in ("matrix.csv", "essays.csv", "features.csv"):
+        rows = list(csv.reader(io.StringIO(session.export(file, view, quietly).decode())))
+        assert len(rows) > 1 and not any(cell.startswith("=") for row in rows for cell in row)
+    assert session.export("matrix.png", view, quietly).startswith(b"\x89PNG")
+    assert b"<svg" in session.export("matrix.svg", view, quietly)
+
+
+def test_the_widget_reports_progress_and_errors_and_keeps_no_essay(result):
+    widget, sent = Inspector([("one", replace(result))]), Queue()
+    widget.send = lambda content, buffers=None: sent.put(content)
+
+    def ask(view):
+        request = {"id": "1", "panel": "essay", "question": "evidence", "view": view._asdict()}
+        widget._receive(None, request, [])
+        replies = [sent.get(timeout=30)]
+        while "progress" in replies[-1]:
+            replies.append(sent.get(timeout=30))
+        return replies
+
+    *_, waiting, done = ask(CELL)
+    essay = Page(done["answer"]["html"]).essay
+    assert "Rebuilding" in waiting["progress"] and essay in set(result.corpus.essays)
+    assert essay[:40] not in repr(widget.get_state())
+    assert "Unknown L1" in ask(CELL._replace(true="Dutch"))[-1]["error"]
+
+
+@pytest.mark.parametrize("wrong", [{}, [], "demo", {"a": 1}])
+def test_only_results_are_inspected(wrong):
+    with pytest.raises(NLIError, match="takes a result"):
+        inspect(wrong)
+
+
+def test_papermill_gets_a_small_static_form(tmp_path, tiny):
+    code = """
+from nli_helpers import evaluate
+from nli_helpers.display.inspector import inspect
+inspect(evaluate("baseline-2017", "demo:220", "cv:2"))"""
+    source, executed = tmp_path / "in.ipynb", tmp_path / "out.ipynb"
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)]), source)
+    notebook = papermill.execute_notebook(
+        source, executed, kernel_name="python3", language="python", progress_bar=False
+    )
+    figure, table = (output["data"] for output in notebook.cells[0].outputs)
+    assert "image/png" in figure and "largest confusions" in table["text/html"]
+    saved = executed.read_text(encoding="utf-8")
+    assert len(saved) < 150_000 and "widget" not in saved
+    assert not any(text[:30] in saved for text in tiny.essays)
