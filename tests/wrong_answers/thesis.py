@@ -1,4 +1,18 @@
 MISTAKES = {
+    "character_ngrams": ("len(text) - n + 1", "len(text) - n"),
+    "textbook_idf": ("(counts > 0).sum()", "counts.sum()"),
+    "accuracy_without_reading": ("counts.max(axis=1).sum()", "counts.sum().max()"),
+    "cross_entropy": ("probabilities[np.arange(len(truth)), truth]", "probabilities.max(axis=1)"),
+    "learnt_numbers": ("(inputs + 1)", "inputs"),
+    "scores_to_stack": ("folds != fold", "folds >= 0"),
+    "overlap_by_chance": ("correct.mean().prod()", "correct.all(axis=1).mean()"),
+    "best_partner": ("correct[~correct[first]]", "correct"),
+    "smallest_good_size": ("good.index.min()", "good.index[0]"),
+    "winning_score": ("scores.max(axis=1).mean()", "scores.max()"),
+    "chi_squared": ("observed.sum() * texts / texts.sum()", "observed.mean()"),
+    "linear_vectors": ("train.sum(axis=0)", "test.sum(axis=0)"),
     "training_rows": ('~table["writer"].isin(test_writers)', 'table["prompt"] != prompt'),
     "absorbing_l1": (" - confusion.loc[l1, l1]", ""),
+    "pooled_accuracy": (', weights=table["texts"]', ""),
+    "closest_pair": ("confusion.div(confusion.sum(axis=1), axis=0)", "confusion"),
 }
