@@ -221,7 +221,7 @@ def test_overlapping_ngrams_merge_and_common_words_stay_apart(three):
     grams = {Gram("char", tuple(part)): 1.0 for part in ("becau", "ecaus", "ause ")}
     grams |= {Gram("word", ("the",)): 2.0, Gram("word", ("the", "hen")): -0.5}
     grams[Gram("word", ("stay", "because"))] = 0.25
-    merged = {str(each.gram): each.contribution for each in merge(grams, texts)}
+    merged = {str(each.gram): each.contribution for each in merge(grams, texts, texts)}
     assert merged == {"because": 3.25, "the": 2.0, "the hen": -0.5}
 
 

@@ -15,7 +15,8 @@ demo = load_corpus("demo:440")
 demo = demo.with_columns(
     text={TYPED!r} + demo.table["text"], l1=demo.table["l1"].replace("GER", {LABEL!r})
 )
-inspect({{"seen": evaluate("chan-svm", demo, "cv:2"), "unseen": evaluate("chan-svm", demo, "prompt:P5")}})
+splits = {{"seen": "cv:2", "unseen": "prompt:P5"}}
+inspect({{name: evaluate("baseline-2017", demo, split) for name, split in splits.items()}})
 """
 
 

@@ -77,7 +77,9 @@ def _of_hook(steps: list[Any], model: Any, texts: np.ndarray, directions: np.nda
     evidence = Evidence(methods=(EXACT,))
     for row, text in enumerate(texts):
         placed, placeless = model.contributions(text, directions[row])
-        evidence.blocks += [one_row(*part, row=row, rows=len(texts)) for part in placed]
+        evidence.blocks += [
+            one_row(n, columns, values, row, len(texts)) for n, columns, values in placed
+        ]
         for name, value in placeless.items():
             evidence.placeless.setdefault(name, np.zeros(len(texts)))[row] = value
     return evidence

@@ -14,13 +14,13 @@ from nli_helpers.errors import unknown
 from nli_helpers.experiments import Result
 from nli_helpers.explanations.attribution import attribute, direction_of
 from nli_helpers.explanations.concordance import Concordance, Gram, columns_of, grams_of
-from nli_helpers.explanations.merging import completed, merge
+from nli_helpers.explanations.merging import merge
 from nli_helpers.features import Ngrams
 from nli_helpers.preprocessors import prompt_binding
 from nli_helpers.progress import progress_bar
 
 TOPIC_BINDING = 0.15
-FEWEST_TEXTS = 5  # for a verdict
+FEWEST_TEXTS = 10  # for a verdict
 _CANDIDATES = 400  # the strongest n-grams, which are then merged
 _TEXTS_READ = 60  # to see which n-grams overlap
 _AT_ONCE = 128
@@ -71,29 +71,29 @@ def cell_features(
     columns = [*_COLUMNS, *(f"rate {l1}" for l1 in corpus.l1s)]
     if essays.empty:
         return pd.DataFrame(columns=columns)
-    with nullcontext() if progress else progress_bar(len(essays), "Explaining", "essay") as bar:
+    bar: Any = nullcontext() if progress else progress_bar(len(essays), "Explaining", "essay")
+    with bar:
         report = progress or (lambda done, _: bar.update(done - bar.n))
         sums, attrs = _summed(result, essays, true, predicted, models or result.model, report)
     rows = essays.index.to_numpy()
     sample = Concordance(corpus.collection, np.sort(rows)[:: 1 + len(rows) // _TEXTS_READ])
-    merged = merge(sums, sample)
-    features = [each for each in merged if each.contribution > 0][:top]
-    features += [each for each in merged[::-1] if each.contribution < 0][: top // 3][::-1]
     in_split = np.concatenate([np.r_[fold.train, fold.test] for fold in result.split.folds])
     texts = Concordance(corpus.collection, np.unique(in_split))
-    grams = [completed(each, texts) for each in features]
+    merged = merge(sums, sample, texts)
+    features = [each for each in merged if each.contribution > 0][:top]
+    features += [each for each in merged[::-1] if each.contribution < 0][: top // 3][::-1]
     described = pd.DataFrame(
         {
-            "feature": str(gram),
-            "unit": gram.unit,
+            "feature": str(each.gram),
+            "unit": each.gram.unit,
             "contribution": each.contribution,
             "towards": predicted if each.contribution > 0 else attrs["against"],
             "merged": list(dict.fromkeys(map(str, each.parts))),
-            "context": texts.lines(gram, among=rows),
+            "context": texts.lines(each.gram, among=rows),
         }
-        for each, gram in zip(features, grams, strict=True)
+        for each in features
     )
-    spread = _spread(corpus, texts, grams, rows)
+    spread = _spread(corpus, texts, [each.gram for each in features], rows)
     table = pd.concat([described, spread], axis=1).reindex(columns=columns)
     table.attrs = attrs
     return table

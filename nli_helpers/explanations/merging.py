@@ -12,6 +12,7 @@ from nli_helpers.features import UNITS
 _MOSTLY = 0.7
 _OFTEN = 0.3
 _DISTINCTIVE = 5  # letters: "the" is part of many phrases that mean something else
+_COMPLETED = 30  # features: each costs searches of the whole corpus
 _SAMPLED = 50  # occurrences, to see which words an n-gram stands for
 
 
@@ -24,7 +25,9 @@ class Merged:
     parts: list[Gram]
 
 
-def merge(contributions: dict[Gram, float], texts: Concordance) -> list[Merged]:
+def merge(
+    contributions: dict[Gram, float], texts: Concordance, corpus: Concordance
+) -> list[Merged]:
     """Join the n-grams that mostly occur at the same places of the texts. Nothing is lost."""
     phrases: dict[Gram, Merged] = {}
     for gram, value in contributions.items():
@@ -32,11 +35,19 @@ def merge(contributions: dict[Gram, float], texts: Concordance) -> list[Merged]:
         feature = phrases.setdefault(phrase, Merged(phrase, 0, []))
         feature.contribution += value
         feature.parts.append(gram)
+    features = _joined(list(phrases.values()), texts)
+    for feature in sorted(features, key=_strength)[-_COMPLETED:]:
+        feature.gram = _completed(feature, corpus)
+    return _joined(features, texts)  # two ends of one phrase meet only now
+
+
+def _joined(features: list[Merged], texts: Concordance) -> list[Merged]:
+    """From the strongest down, each feature joins one that it mostly overlaps, or heads its own."""
     heads: list[Merged] = []
     # Column h counts the tokens so far that head h touches: a subtraction tests any range.
-    touched = np.zeros((len(texts.words) + 1, len(phrases)), np.int32, order="F")
-    needed = np.zeros(len(phrases))
-    for feature in sorted(phrases.values(), key=lambda feature: -abs(feature.contribution)):
+    touched = np.zeros((len(texts.words) + 1, len(features)), np.int32, order="F")
+    needed = np.zeros(len(features))
+    for feature in sorted(features, key=_strength, reverse=True):
         first, stop = texts.tokens(feature.gram).T
         step, known = 1 + len(first) // _SAMPLED, slice(len(heads))
         overlaps = touched[stop[::step], known] > touched[first[::step], known]
@@ -55,10 +66,17 @@ def merge(contributions: dict[Gram, float], texts: Concordance) -> list[Merged]:
     return sorted(heads, key=lambda feature: -feature.contribution)
 
 
-def completed(feature: Merged, corpus: Concordance) -> Gram:
+def _completed(feature: Merged, corpus: Concordance) -> Gram:
     """The longest phrase among the parts that the feature is mostly part of: "according to me"."""
     own = " ".join(["", *feature.gram.symbols, ""])
-    longer = [g for g in feature.parts if g.unit == "word" and own in f" {' '.join(g.symbols)} "]
+    longer = [
+        gram
+        for gram in feature.parts
+        if gram.unit == "word"
+        and own in " ".join(["", *gram.symbols, ""])
+        and all(map(str.isalpha, set(gram.symbols) - set(feature.gram.symbols)))
+        and gram != feature.gram
+    ]
     if feature.gram.unit != "word" or not longer:
         return feature.gram
     least = _MOSTLY * corpus.counts(feature.gram).sum()
@@ -83,6 +101,10 @@ def _as_phrase(gram: Gram, texts: Concordance) -> Gram:
     if UNITS[gram.unit].characters and "".join(gram.symbols) in stem:
         return Gram("char_wb" if stem.count(" ") == 1 else "char", tuple(stem))
     return gram
+
+
+def _strength(feature: Merged) -> float:
+    return abs(feature.contribution)
 
 
 def _is_distinctive(gram: Gram) -> bool:

@@ -67,7 +67,7 @@ def _branches(union: FeatureUnion) -> list[list[Any]]:
 def _width(steps: list[Any]) -> int:
     match steps[-1]:
         case SelectorMixin() as selector:
-            return np.count_nonzero(selector.get_support())
+            return int(np.count_nonzero(selector.get_support()))
         case OneToOneFeatureMixin() if len(steps) > 1:
             return _width(steps[:-1])
         case Ngrams(vocabulary_=vocabulary):

@@ -13,29 +13,30 @@ from nli_helpers.explanations.concordance import readable
 # Orange and blue, and two kinds of underline for readers who see neither.
 _LOOKS = {True: ("230,140,0", "solid"), False: ("40,140,230", "dotted")}
 _FAINTEST = 0.12  # of the strongest token's evidence
-_LISTED = 6
+_LISTED = 8
 
 
 def evidence_html(model: Any, text: str, towards: str, against: str | None = None) -> str:
     """The text as written, with what pulls the model to `towards` and what pulls it back."""
     explanation = explain(model, text, towards, against)
+    tokens = token_evidence(text, explanation)
     back = f"away from {towards}" if against is None else f"towards {against}"
     sides = {True: f"towards {towards}", False: back}
     legend = " &nbsp; ".join(_mark(name, side, 0.8) for side, name in sides.items())
-    lists = "".join(_strongest(explanation, side, name) for side, name in sides.items())
+    lists = "".join(_strongest(tokens, side, name) for side, name in sides.items())
     return (
         f'<div class="nli-evidence {NO_MATHS}" style="display:flex;flex-wrap:wrap;gap:8px 24px">'
         f'<div style="flex:1 0 100%">{legend}</div>'
         '<div class="nli-text" dir="auto" style="flex:3 1 28em;min-width:0;white-space:pre-wrap;'
-        f'overflow-wrap:anywhere;line-height:1.7">{_marked(text, explanation)}</div>'
-        '<div style="flex:1 1 20em;font-size:90%">'
+        'overflow-wrap:anywhere;line-height:1.7">'
+        f"{_marked(text, tokens, explanation)}</div>"
+        '<div style="flex:1 1 20em;font-size:90%;overflow-wrap:anywhere">'
         f'<div style="display:flex;gap:16px">{lists}</div>'
         f'<div style="margin-top:8px;opacity:.8">{escape(_account(explanation))}</div></div></div>'
     )
 
 
-def _marked(text: str, explanation: pd.DataFrame) -> str:
-    tokens = token_evidence(text, explanation)
+def _marked(text: str, tokens: pd.DataFrame, explanation: pd.DataFrame) -> str:
     strengths = tokens["evidence"].abs() / tokens["evidence"].abs().max()
     names, units = (explanation[column].tolist() for column in ("feature", "unit"))
     pieces, done = [], 0
@@ -57,24 +58,15 @@ def _mark(text: str, side: bool, strength: float, hint: str = "") -> str:
     )
 
 
-def _strongest(explanation: pd.DataFrame, side: bool, heading: str) -> str:
-    """The features that pull hardest to one side, less those that overlap a stronger one."""
-    ranked = explanation if side else explanation[::-1]
-    ranked = ranked[(ranked["unit"] != "") & (ranked["contribution"] * (1 if side else -1) > 0)]
-    lines: list[str] = []
-    taken: set[int] = set()
-    for row in ranked.itertuples():
-        covered = {place for start, stop in row.places for place in range(start, stop)}
-        if 2 * len(covered & taken) <= len(covered):
-            lines.append(
-                f"<div>{_mark(readable(row.feature, row.unit), side, 0.3)} "
-                '<span style="opacity:.7">'
-                f"{row.unit}&nbsp;{row.contribution:+.2g}</span></div>"
-            )
-        taken |= covered
-        if len(lines) == _LISTED:
-            break
-    return f'<div style="flex:1;line-height:1.6"><b>{escape(heading)}</b>{"".join(lines)}</div>'
+def _strongest(tokens: pd.DataFrame, side: bool, heading: str) -> str:
+    """The words that pull hardest to one side, over all their places."""
+    sums = tokens.groupby("token")["evidence"].sum()
+    listed = sums[sums > 0].nlargest(_LISTED) if side else sums[sums < 0].nsmallest(_LISTED)
+    lines = "".join(
+        f'<div>{escape(token)} <span style="opacity:.7">{value:+.2g}</span></div>'
+        for token, value in listed.items()
+    )
+    return f'<div style="flex:1;line-height:1.6"><b>{escape(heading)}</b>{lines}</div>'
 
 
 def _account(explanation: pd.DataFrame) -> str:

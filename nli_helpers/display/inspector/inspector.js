@@ -182,7 +182,7 @@ function featureTable({ l1s, rows, method }, view) {
       two(h("b", {}, row.feature), row.unit + merged, { title: row.merged.join(" | ") }),
       two(signed(row.contribution, Math.abs(row.contribution).toFixed(largest < 1 ? 3 : 2)), `to ${row.towards}`, { style: pull }),
       h("td", {}, String(row.essays)),
-      two(h("span", { class: row.verdict === "topic" && "nli-topic" }, row.verdict), row.verdict === "topic" ? prompt : ""),
+      two(h("span", { class: row.verdict === "topic" && "nli-topic" }, row.verdict), row.verdict === "topic" ? prompt : "", { title: prompt }),
       two(rates(row), pair.join(" · ")),
       h("td", { class: "nli-context" }, row.context.map(line)),
     );

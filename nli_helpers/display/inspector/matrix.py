@@ -25,17 +25,23 @@ class Matrix:
     clustered: bool
 
     @cached_property
+    def counts(self) -> pd.DataFrame:
+        return self.result.confusion()
+
+    @cached_property
     def l1s(self) -> list[str]:
-        counts = self.result.confusion()
-        return confused_together(counts) if self.clustered else counts.index.tolist()
+        return confused_together(self.counts) if self.clustered else self.counts.index.tolist()
 
     def values(self) -> pd.DataFrame:
         """Counts, or percentages."""
-        shown = self._less_other(lambda result: normalised(result.confusion(), self.normalise))
+        shown = normalised(self.counts, self.normalise)
+        if self.other is not None:
+            shown = shown - normalised(self.other.confusion(), self.normalise)
         return shown.loc[self.l1s, self.l1s] * (100 if self.normalise else 1)
 
     def margins(self) -> pd.DataFrame:
-        return 100 * self._less_other(Result.per_l1).loc[self.l1s, ["precision", "recall"]]
+        scores = self.result.per_l1() - (0 if self.other is None else self.other.per_l1())
+        return 100 * scores.loc[self.l1s, ["precision", "recall"]]
 
     def marked(self) -> np.ndarray:
         if self.other is None:
@@ -67,11 +73,11 @@ class Matrix:
     def figure(self) -> Figure:
         title = self.title.replace(" on ", "\non ")
         if self.other is None:
-            counts = self.result.confusion().loc[self.l1s, self.l1s]
-            return confusion_figure(counts, self.normalise, title)
+            return confusion_figure(self.counts.loc[self.l1s, self.l1s], self.normalise, title)
         values, marked = self.values().fillna(0).to_numpy(), self.marked()
         side, most = 2.2 + 0.36 * max(6, len(values)), np.abs(values).max() or 1
-        axes = new_figure(side, side).subplots()
+        figure = new_figure(side, side)
+        axes = figure.subplots()
         axes.imshow(values, cmap="PuOr_r", vmin=-1.7 * most, vmax=1.7 * most)
         for row, column in zip(*np.nonzero(values), strict=True):
             number = f"{values[row, column]:+.0f}{'*' if marked[row, column] else ''}"
@@ -81,10 +87,7 @@ class Matrix:
         unit = f"% of each {self.normalise}" if self.normalise else "texts"
         title += f"\n({unit}; * more than chance)"
         axes.set(title=title, xlabel="predicted L1", ylabel="true L1")
-        return axes.figure
-
-    def _less_other(self, table_of: Any) -> pd.DataFrame:
-        return table_of(self.result) - (0 if self.other is None else table_of(self.other))
+        return figure
 
 
 def plain(values: pd.Series | pd.DataFrame) -> list[Any]:

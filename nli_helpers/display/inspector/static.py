@@ -28,15 +28,16 @@ class _Output:
 
 def static_form(named: list[tuple[str, Result]]) -> list[_Output]:
     """The first results' matrices, and every result's largest confusions."""
-    panels = {f"{name}\n{r.corpus.title}": r.confusion() for name, r in named[:_PANELS]}
+    panels = {f"{name} on {r.corpus.title}\n": r.confusion() for name, r in named[:_PANELS]}
     tables = [largest_confusions(r, 5 if len(named) <= _PANELS else 3) for _, r in named]
     table = pd.concat(tables, keys=[name for name, _ in named], names=["result"])
     table = table.reset_index(level=0).reset_index(drop=True)
     table.attrs["notes"] = ["Run this cell in JupyterLab to click through to the essays."]
     titles = ", ".join(dict.fromkeys(result.corpus.title for _, result in named))
     caption = f"The largest confusions on {titles}"
+    figure = confusion_figure(panels, "row" if len(panels) > 1 else None)  # sizes may differ
     return [
-        _Output("<confusion matrix>", {"image/png": figure_bytes(confusion_figure(panels))}),
+        _Output("<confusion matrix>", {"image/png": figure_bytes(figure)}),
         _Output(
             f"{caption}\n{table.to_string(index=False)}",
             {"text/html": f'<div class="nli-static">{html_table(table, caption)}</div>'},
