@@ -140,7 +140,7 @@ def linear_vectors(answer: Answer) -> None:
     expect(found.shape == (3, 2), "Return a row for each test text, with `k` columns.")
     expect(np.isfinite(found).all(), "What happens to a text with none of the kept n-grams?")
     expect(not found[2].any(), "Which texts may decide what is most common?")
-    expected = [[0.25, 1], [0.5, 1], [0, 0]]
+    expected = np.array([[0.25, 1], [0.5, 1], [0, 0]])
     expect(np.allclose(found, expected), "Select first, then divide each row by its own largest.")
 
 
