@@ -40,12 +40,11 @@ def measure() -> dict[str, float]:
     seconds = {}
     with tempfile.TemporaryDirectory() as folder, running(CODE, Path(folder), 1200) as page:
         for place, system in enumerate(["chan-svm, 12,100 essays", "slotte-mlp, dev"]):
-            page.get_by_label("System").evaluate(TIMER, place)
-            seconds |= {f"{system}: {click}": time for click, time in _clicks(page).items()}
+            seconds |= {f"{system}: {click}": time for click, time in _clicks(page, place).items()}
     return seconds
 
 
-def _clicks(page: Any) -> dict[str, float]:
+def _clicks(page: Any, system: int) -> dict[str, float]:
     def click(label: str) -> float:
         return page.get_by_role("button", name=label, exact=True).evaluate(TIMER, None)
 
@@ -56,7 +55,9 @@ def _clicks(page: Any) -> dict[str, float]:
         filled = page.locator(f".nli-matrix {selector} button:not(:empty)")
         return median(filled.nth(n).evaluate(TIMER, None) for n in range(1, 8))
 
-    seconds = {"first essay": page.locator(".nli-diagonal button").first.evaluate(TIMER, None)}
+    switch = choose("System", system)  # with a cell open, this is what rebuilds the model
+    first_cell = page.locator(".nli-diagonal button").first
+    seconds = {"first essay": switch + first_cell.evaluate(TIMER, None)}
     seconds["first features"] = click("Features of the cell")
     seconds["features of a wrong cell"] = cells("td:not(.nli-diagonal)")
     seconds["features of a diagonal cell"] = cells(".nli-diagonal")

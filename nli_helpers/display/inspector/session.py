@@ -46,6 +46,7 @@ class Session:
         self.names, self.results = zip(*named, strict=True)
         self._features: dict[tuple[Any, ...], pd.DataFrame] = {}
         self._selected = lru_cache(64)(self._select)
+        self._listed = lru_cache(64)(self._list)
 
     def choices(self, view: View, report: Report) -> Answer:
         systems = []
@@ -120,6 +121,9 @@ class Session:
         return Matrix(title, result, other, view.normalise, view.clustered)
 
     def _essays(self, view: View) -> pd.DataFrame:
+        return self._listed(view._replace(essay=0))
+
+    def _list(self, view: View) -> pd.DataFrame:
         result, other = self._selected(view.system, view.other, view.prompt)
         essays = cell_essays(result, view.true, view.predicted)
         essays["prompt"] = essays["prompt"].map(result.corpus.prompt_label)
