@@ -137,13 +137,13 @@ def test_the_sweep_control_compares_the_chosen_settings(live, by_size):
     before = bytes(picture.value)
     ends.value = (3, 30)
     difference = compare(by_size["char", 30], by_size["char", 3]).difference
-    assert "char, 30 " in verdict.value and f"{difference:+.3f}" in verdict.value
+    assert "char, 30" in verdict.value and f"{difference:+.3f}" in verdict.value
     assert bytes(picture.value) != before
 
 
 def test_without_a_person_the_controls_are_plain_html(by_size):
     assert ">I agree<" in controls.ngram_control("I agree.").data
-    assert "char, 1000 " in controls.sweep_control(by_size, "size").data
+    assert "char, 1000" in controls.sweep_control(by_size, "size").data
 
 
 def test_a_table_spells_out_the_prompts_that_it_shortens(tiny):
