@@ -71,9 +71,9 @@ def _source_digest() -> str:
 SOURCE_DIGEST = _source_digest()
 
 
-def remember(key: str, compute: Callable[[], Arrays]) -> Arrays:
+def remember(key: str, compute: Callable[[], Arrays], source: str = SOURCE_DIGEST) -> Arrays:
     """The arrays stored under `key`, computed first if they are missing or damaged."""
-    path = _entries() / f"{digest(key, SOURCE_DIGEST, versions())}.npz"
+    path = _entries() / f"{digest(key, source, versions())}.npz"
     with _locks.setdefault(key, threading.Lock()):  # two threads that want it compute it once
         if (stored := _read(path)) is not None:
             return stored
@@ -90,7 +90,8 @@ def size() -> int:
 
 def clear() -> None:
     """Delete every computed entry. Anything else in the folder stays."""
-    shutil.rmtree(_entries(), ignore_errors=True)
+    for computed in (_entries(), folder() / "nli-unpacked"):
+        shutil.rmtree(computed, ignore_errors=True)
 
 
 def _entries() -> Path:

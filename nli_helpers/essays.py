@@ -31,6 +31,10 @@ class Collection:
         return np.fromiter((Essay(self, row) for row in range(len(self.texts))), dtype=object)
 
     @cached_property
+    def wordings(self) -> list[bytes]:
+        return [_wording(text) for text in self.texts]
+
+    @cached_property
     def text_digest(self) -> str:
         """Names all that features depend on."""
         content = hashlib.sha256()
@@ -98,12 +102,18 @@ def independent_groups(texts: Iterable[str]) -> np.ndarray:
     """Number the texts so that those linked by a writer or by identical wording share a number."""
     from scipy.sparse import coo_array, csgraph
 
-    first_row: dict[tuple[str, str], int] = {}
+    first_row: dict[tuple[str, str | bytes], int] = {}
     links = []
     for row, text in enumerate(texts):
-        wording = first_row.setdefault(("text", " ".join(text.split())), row)
+        words = text.collection.wordings[text.row] if isinstance(text, Essay) else _wording(text)
+        wording = first_row.setdefault(("text", words), row)
         writer = writer_of(text)
         links.append((wording, first_row.setdefault(("writer", writer), row) if writer else row))
     rows, count = np.arange(len(links)).repeat(2), len(links)
     graph = coo_array((np.ones(2 * count), (rows, np.ravel(links))), shape=(count, count))
     return csgraph.connected_components(graph, directed=False)[1]
+
+
+def _wording(text: str) -> bytes:
+    """The same for texts that differ only in spacing or letter case."""
+    return hashlib.sha256("".join(text.casefold().split()).encode(errors="surrogatepass")).digest()

@@ -20,10 +20,10 @@ from nli_helpers.errors import NLIError
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-_USABLE_MEMORY = 0.7  # of the machine's: the rest is for the corpus and for other programs
+_BUDGET = 0.7 * psutil.virtual_memory().total  # the rest is for the corpus and other programs
 _worker = threading.local()
 _memory = threading.Condition()
-_reserved = 0.0
+_reserved = 0
 
 
 def cores() -> int:
@@ -70,18 +70,22 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
-@contextmanager
-def reserving(size: float, purpose: str, advice: str) -> Iterator[None]:
-    """Wait until `size` bytes are free of other fits. Refuse what can never fit."""
-    global _reserved
-    budget = _USABLE_MEMORY * psutil.virtual_memory().total
-    if size > budget:
+def check_fits(size: float, purpose: str, advice: str) -> None:
+    """Refuse work that needs more bytes than the machine has."""
+    if size > _BUDGET:
         raise NLIError(
             f"{purpose} needs {size / 1e9:.1f} GB of memory, and this machine can give "
-            f"{budget / 1e9:.1f} GB. {advice}"
+            f"{_BUDGET / 1e9:.1f} GB. {advice}"
         )
+
+
+@contextmanager
+def reserving(size: int, purpose: str, advice: str) -> Iterator[None]:
+    """Wait until `size` bytes are free of other fits. Never nest it, or it may wait forever."""
+    global _reserved
+    check_fits(size, purpose, advice)
     with _memory:
-        _memory.wait_for(lambda: _reserved + size <= budget)
+        _memory.wait_for(lambda: _reserved + size <= _BUDGET)
         _reserved += size
     try:
         yield

@@ -17,7 +17,20 @@ def progress_bar(total: int, description: str, unit: str = "fit") -> Any:
 
     options: dict[str, Any] = {"total": total, "desc": description, "unit": unit, "leave": False}
     if in_live_notebook():
-        from tqdm import notebook
-
-        return notebook.tqdm(**options)
+        return tqdm(**options, file=_NotebookLine(), ascii=False, ncols=90, position=0)
     return tqdm(**options, delay=1, disable=None)
+
+
+class _NotebookLine:
+    """One output that is rewritten and finally emptied. A widget would leave an error behind."""
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self._output = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        self._output.update({"text/plain": text.strip()}, raw=True)
+
+    def flush(self) -> None:
+        pass

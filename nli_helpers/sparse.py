@@ -33,6 +33,14 @@ def document_frequency(matrix: csr_matrix, rows: np.ndarray | None = None) -> np
     return _document_frequency(matrix.indices, matrix.indptr, rows, matrix.shape[1])
 
 
+def group_frequency(matrix: csr_matrix, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """In how many of the rows' groups each column occurs."""
+    order = np.argsort(groups, kind="stable")
+    return _group_frequency(
+        matrix.indices, matrix.indptr, rows[order], groups[order], matrix.shape[1]
+    )
+
+
 def take(matrix: csr_matrix, rows: np.ndarray, targets: np.ndarray, width: int) -> csr_matrix:
     """Some rows, with column `j` moved to `targets[j]` or, where that is -1, dropped.
 
@@ -88,6 +96,18 @@ def _document_frequency(
     for row in rows:
         for column in indices[bounds[row] : bounds[row + 1]]:
             frequency[np.uint32(column)] += 1
+    return frequency
+
+
+@numba.njit(cache=True, nogil=True)
+def _group_frequency(
+    indices: np.ndarray, bounds: np.ndarray, rows: np.ndarray, groups: np.ndarray, width: int
+) -> np.ndarray:
+    frequency, latest = np.zeros(width, np.int32), np.full(width, -1, np.int32)
+    for place, row in enumerate(rows):
+        for column in indices[bounds[row] : bounds[row + 1]]:
+            frequency[np.uint32(column)] += latest[np.uint32(column)] != groups[place]
+            latest[np.uint32(column)] = groups[place]
     return frequency
 
 

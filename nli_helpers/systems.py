@@ -4,7 +4,7 @@ A recipe returns an unfitted scikit-learn estimator that takes texts. Given a co
 the features that the corpus's language lacks.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from sklearn.base import clone
@@ -12,9 +12,10 @@ from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from nli_helpers.corpus import Corpus
-from nli_helpers.errors import unknown
-from nli_helpers.features import Ngrams, SpeechVectors, why_unavailable
-from nli_helpers.models import MLP, BaggedLDA, Ensemble, LinearSVM
+from nli_helpers.errors import NLIError, unknown
+from nli_helpers.features import EncoderVectors, Ngrams, SpeechVectors, why_unavailable
+from nli_helpers.features.encoder import ENGLISH, MULTILINGUAL
+from nli_helpers.models import MLP, BaggedLDA, Ensemble, LinearSVM, SummedKernels
 from nli_helpers.models.recipes import parts
 from nli_helpers.preprocessors import Anova, Weighting, common_linear, tfidf_chi2
 
@@ -97,7 +98,9 @@ def chan_model(features: Iterable[Feature], classifier: Any) -> Pipeline:
 
 
 def fcnn() -> Pipeline:
-    return make_pipeline(Anova(100_000), MLP(hidden=128, activation="tanh", input_dropout=0.2))
+    """The paper gives no batch size, so it is Keras's default."""
+    network = MLP(hidden=128, activation="tanh", input_dropout=0.2, batch_size=32)
+    return make_pipeline(Anova(100_000), network)
 
 
 def chan_members(
@@ -135,6 +138,51 @@ def chan_fcnn_ensemble(corpus: Corpus | None = None) -> Ensemble:
     return Ensemble(chan_members(corpus, feature_sets, fcnn()), "mean")
 
 
+# Ours
+
+# For each unit: its n-gram lengths, and the weight of each one's kernel.
+BEST_VIEWS: dict[str, dict[int, float]] = {
+    "char_raw": {1: 1, 2: 1, 3: 1, 4: 1, 5: 1, 7: 1},
+    "char_lower": {4: 1, 6: 1, 8: 1},
+    "char_word": {5: 1, 6: 1.5},
+    "char_name": {4: 2},
+    "layout": {1: 0.5, 3: 0.5, 5: 0.5},
+    "word_line": {1: 1, 2: 1.5, 3: 1},
+    "lemma": {1: 1.5, 2: 1.5, 3: 1},
+    "prefix": {2: 1},
+    "suffix": {2: 1},
+    "function_word": {2: 0.5},
+    "class": {2: 2, 3: 1.5},
+    "skeleton": {1: 1.5, 2: 1, 3: 1},
+    "class_word": {2: 1.5, 3: 1},
+    "word_class": {2: 1.5},
+}
+
+
+def best(corpus: Corpus | None = None, without: Collection[str] = ()) -> SummedKernels:
+    """A cosine kernel for each unit and n-gram length. `without` leaves units out."""
+    tagged = {"pos": {2: 1.0, 3: 1.0}} if corpus is not None and corpus.tagger else {}
+    views, weights = [], {}
+    for unit, orders in (BEST_VIEWS | tagged).items():
+        for n, weight in orders.items() if has(corpus, unit) and unit not in without else ():
+            counts = Ngrams(unit, (n, n), min_writers=2)
+            views.append((f"{unit} {n}", make_pipeline(counts, Weighting(root=True))))
+            weights[f"{unit} {n}"] = float(weight)
+    return SummedKernels(views, weights)
+
+
+def best_encoder(corpus: Corpus | None = None, encoder: str | None = None) -> SummedKernels:
+    """`best`, and two kernels from a pretrained encoder, by default one for the language."""
+    name = encoder or (ENGLISH if corpus is None or corpus.language == "en" else MULTILINGUAL)
+    system = best(corpus)
+    weights = system.weights or {}
+    total = sum(weights.values())
+    for pooling, share in [("max", 0.5), ("mean", 0.25)]:
+        system.views.append((f"encoder {pooling}", make_pipeline(EncoderVectors(name, pooling))))
+        weights[f"encoder {pooling}"] = share * total
+    return system
+
+
 # Peers
 
 
@@ -164,6 +212,8 @@ RECIPES: dict[str, Callable[[Corpus | None], Any]] = {
     "chan-svm": chan_svm,
     "chan-svm-ensemble": chan_svm_ensemble,
     "chan-fcnn-ensemble": chan_fcnn_ensemble,
+    "best": best,
+    "best-encoder": best_encoder,
 }
 
 
@@ -171,7 +221,9 @@ def build(name: str, corpus: Corpus | None = None, encoder: str | None = None) -
     """The system that the command line calls `name`."""
     if name not in RECIPES:
         raise unknown("system", name, RECIPES)
-    return RECIPES[name](corpus)
+    if encoder is not None and name != "best-encoder":
+        raise NLIError(f"Only best-encoder takes an encoder, and {name} does not.")
+    return RECIPES[name](corpus) if encoder is None else best_encoder(corpus, encoder)
 
 
 def left_out(name: str, corpus: Corpus) -> list[str]:

@@ -69,7 +69,7 @@ class Corpus:
         """Each text's L1, as `y` for any estimator."""
         return np.array(self.table["l1"].tolist(), dtype=str)
 
-    @property
+    @cached_property
     def l1s(self) -> list[str]:
         return sorted(set(self.table["l1"]) - {""})
 

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from typing import Any
 
 import matplotlib as mpl
 from cycler import cycler
@@ -20,7 +21,7 @@ _FIXED = (
     ("char", "word", "pos", "speech"),
     ("mixed", "traditional", "linear"),
 )
-_STYLE = {
+_STYLE: Any = {
     "figure.dpi": 100,
     "figure.facecolor": "white",
     "font.size": 10,
@@ -42,7 +43,7 @@ def new_figure(width: float = 7.0, height: float = 4.0) -> Figure:
     return figure
 
 
-def colours(names: Iterable[object]) -> dict[object, str]:
+def colours(names: Iterable[Any]) -> dict[Any, str]:
     """A colour for each name.
 
     Systems, units and preprocessing methods always get the same. Other names take the free
@@ -50,7 +51,7 @@ def colours(names: Iterable[object]) -> dict[object, str]:
     """
     names = list(dict.fromkeys(names))
     fixed = {name: PALETTE[place] for family in _FIXED for place, name in enumerate(family)}
-    chosen = {name: fixed[name] for name in names if isinstance(name, str) and name in fixed}
+    chosen = {name: fixed[name] for name in names if name in fixed}
     free = [colour for colour in PALETTE if colour not in chosen.values()]
     others = [name for name in names if name not in chosen]
     every = {**chosen, **{name: free[place % len(free)] for place, name in enumerate(others)}}

@@ -30,7 +30,8 @@ def remote_fits(address: str, collection: Collection) -> Iterator[Fit]:
         raise NLIError("A scheduler needs Dask: install the extra `cluster`.") from error
     except (OSError, ValueError) as error:
         raise NLIError(f"No Dask scheduler answers at {address}: {error}") from error
-    sending, sent = Lock(), []
+    sending = Lock()
+    sent: list[Any] = []
 
     def fit(estimator: Any, train: np.ndarray, y: np.ndarray, test: np.ndarray) -> Arrays:
         with sending:

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from numbers import Integral
 from typing import Any, TypeVar
 
 from sklearn.base import clone
@@ -15,7 +14,7 @@ from nli_helpers.experiments.cluster import remote_fits
 from nli_helpers.experiments.result import Result, predictions_of
 from nli_helpers.experiments.splits import Fold, Split, make_split, without_overlap
 from nli_helpers.models.fitting import Fit, fit_and_score, held_out, outcome_of
-from nli_helpers.models.recipes import can_share_process, describe, seeded
+from nli_helpers.models.recipes import can_share_process, check_seed, describe, seeded
 from nli_helpers.parallel import thread_map
 from nli_helpers.progress import progress_bar
 
@@ -104,9 +103,3 @@ def sweep(
         predictions = predictions_of(corpus, plan, by_fold)
         results[key] = Result(name, estimator, corpus, plan, predictions, by_fold, originals[key])
     return results
-
-
-def check_seed(seed: Any) -> int:
-    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
-        raise NLIError(f"The seed must be a whole number from 0 up, not {seed!r}.")
-    return int(seed)

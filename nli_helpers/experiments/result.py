@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ class Result:
     @property
     def training_accuracy(self) -> float:
         """The mean over the folds, for a pipeline that ends in one of our classifiers, or NaN."""
-        return float(np.mean([o.get("training_accuracy", np.nan) for o in self.outcomes.values()]))
+        return fmean(float(o.get("training_accuracy", np.nan)) for o in self.outcomes.values())
 
     @property
     def converged(self) -> bool:

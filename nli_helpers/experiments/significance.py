@@ -37,9 +37,9 @@ class Comparison:
         return "better" if self.difference > 0 else "worse"
 
     def __str__(self) -> str:
-        claim = f"{self.first} is {self.verdict} than {self.second}"
+        claim = f"“{self.first}” is {self.verdict} than “{self.second}”"
         if self.verdict == "cannot tell":
-            claim = f"We cannot tell {self.first} from {self.second}"
+            claim = f"We cannot tell “{self.first}” from “{self.second}”"
         return (
             f"{claim}: {self.difference:+.3f} in {self.metric} (95% interval {self.low:+.3f} to "
             f"{self.high:+.3f}; McNemar's p = {self.p_value:.2g})."

@@ -9,10 +9,10 @@ from scipy.sparse import csr_matrix
 from nli_helpers import sparse
 from nli_helpers.errors import NLIError, unknown
 from nli_helpers.explanations import slopes
-from nli_helpers.explanations.evidence import BIAS, Evidence, one_row, rows_of, together
+from nli_helpers.explanations.evidence import BIAS, Evidence, rows_of, together
 from nli_helpers.explanations.occlusion import occlude
 from nli_helpers.explanations.tracing import Untraceable, steps_of, trace
-from nli_helpers.models import MLP, Ensemble, class_scores
+from nli_helpers.models import MLP, Ensemble, SummedKernels, class_scores
 
 EXACT = "exact contributions"
 
@@ -39,14 +39,14 @@ def attribute(
     An ensemble sees its members' probabilities, so `as_member` explains those.
     """
     *steps, final = steps_of(model)
-    has_hook = not steps and hasattr(final, "contributions")
+    is_kernel = not steps and isinstance(final, SummedKernels)
     if not steps and isinstance(final, Ensemble):
         return _of_ensemble(final, texts, directions)
     with suppress(Untraceable):
         if isinstance(final, MLP):
             return _of_network(steps, final, texts, directions)
-        if has_hook or slopes.is_linear(final):
-            explain = _of_hook if has_hook else _of_linear
+        if is_kernel or slopes.is_linear(final):
+            explain = _of_kernels if is_kernel else _of_linear
             if not (as_member and hasattr(final, "predict_proba")):
                 return explain(steps, final, texts, directions)
             scores = class_scores(model, texts)
@@ -73,15 +73,14 @@ def _of_network(steps: list[Any], mlp: MLP, texts: np.ndarray, directions: np.nd
     return evidence.adding_up_to((mlp.predict_proba(X) * directions).sum(axis=1))
 
 
-def _of_hook(steps: list[Any], model: Any, texts: np.ndarray, directions: np.ndarray) -> Evidence:
-    evidence = Evidence(methods=(EXACT,))
-    for row, text in enumerate(texts):
-        placed, placeless = model.contributions(text, directions[row])
-        evidence.blocks += [
-            one_row(n, columns, values, row, len(texts)) for n, columns, values in placed
-        ]
-        for name, value in placeless.items():
-            evidence.placeless.setdefault(name, np.zeros(len(texts)))[row] = value
+def _of_kernels(
+    steps: list[Any], model: SummedKernels, texts: np.ndarray, directions: np.ndarray
+) -> Evidence:
+    evidence = Evidence([], {BIAS: directions @ model.intercept_}, (EXACT,))
+    for view, coef in zip(model.views_, model.coefs_, strict=True):
+        X = sparse.as_rows(view.transform(texts))
+        factors = np.einsum("ij,ij->i", coef[X.indices], directions[rows_of(X)])
+        evidence += trace(steps_of(view), sparse.with_data(X, X.data * factors))
     return evidence
 
 

@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from nli_helpers.explanations.evidence import Block, Evidence, row_sums, together
-from nli_helpers.features import Ngrams, SpeechVectors
+from nli_helpers.features import EncoderVectors, Ngrams, SpeechVectors
 from nli_helpers.preprocessors import DiscountTopics, MergeNested
 
 
@@ -41,6 +41,8 @@ def trace(steps: list[Any], contributions: csr_matrix) -> Evidence:
         return Evidence([Block(step, contributions)])
     if isinstance(step, SpeechVectors):
         return Evidence(placeless={"speech": row_sums(contributions)})
+    if isinstance(step, EncoderVectors):
+        return Evidence(placeless={"encoder": row_sums(contributions)})
     if isinstance(step, MergeNested):
         return trace([step.features_], _widened(contributions, step.support_))
     if isinstance(step, DiscountTopics):

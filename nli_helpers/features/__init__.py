@@ -1,5 +1,6 @@
 """Texts to counts."""
 
+from nli_helpers.features.encoder import EncoderVectors
 from nli_helpers.features.ngrams import NgramCounter, Ngrams
 from nli_helpers.features.speech import SpeechVectors
 from nli_helpers.features.tokens import token_spans, tokenise
@@ -7,6 +8,7 @@ from nli_helpers.features.units import UNITS, why_unavailable
 
 __all__ = [
     "UNITS",
+    "EncoderVectors",
     "NgramCounter",
     "Ngrams",
     "SpeechVectors",

@@ -13,7 +13,7 @@ from scipy.sparse import csr_matrix
 from nli_helpers.errors import NLIError
 from nli_helpers.features.streams import Stream
 from nli_helpers.features.vocabulary import Vocabulary
-from nli_helpers.parallel import reserving
+from nli_helpers.parallel import check_fits
 
 MAX_ORDER = 50
 
@@ -38,19 +38,19 @@ def count(stream: Stream, ngram_range: tuple[int, int]) -> Counts:
     advice = "Use fewer n-gram lengths or fewer texts."
     if capacity >= 2**31:
         raise NLIError(f"{job} meets {capacity:,} n-grams, and the limit is {2**31:,}. {advice}")
-    with reserving(8 * capacity + 16 * len(stream.symbols), job, advice):
-        symbols = np.concatenate([stream.symbols, np.zeros(high, np.int32)])
-        positions = _sorted_positions(symbols, len(stream.alphabet), high)
-        lengths, shared = _overlaps(symbols, positions, high)
-        sizes = np.diff(stream.bounds)
-        rows = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes).take(positions)
-        n_columns = int((np.maximum(lengths, low - 1) - np.maximum(shared, low - 1)).sum())
-        grams = np.zeros((n_columns, high), np.int32)
-        columns, counts = np.empty(capacity, np.int32), np.zeros(capacity, np.int32)
-        starts = stream.bounds * (high - low + 1)
-        _spell_columns(symbols, positions, lengths, shared, low, grams)
-        ends = _tally(rows, lengths, shared, low, high, starts, columns, counts)
-        bounds = _close_gaps(starts, ends, columns, counts)
+    check_fits(8 * capacity + 16 * len(stream.symbols), job, advice)
+    symbols = np.concatenate([stream.symbols, np.zeros(high, np.int32)])
+    positions = _sorted_positions(symbols, len(stream.alphabet), high)
+    lengths, shared = _overlaps(symbols, positions, high)
+    sizes = np.diff(stream.bounds)
+    rows = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes).take(positions)
+    n_columns = int((np.maximum(lengths, low - 1) - np.maximum(shared, low - 1)).sum())
+    grams = np.zeros((n_columns, high), np.int32)
+    columns, counts = np.empty(capacity, np.int32), np.zeros(capacity, np.int32)
+    starts = stream.bounds * (high - low + 1)
+    _spell_columns(symbols, positions, lengths, shared, low, grams)
+    ends = _tally(rows, lengths, shared, low, high, starts, columns, counts)
+    bounds = _close_gaps(starts, ends, columns, counts)
     for array in (columns, counts):
         array.resize(bounds[-1], refcheck=False)
     matrix = csr_matrix((counts, columns, bounds), shape=(len(sizes), n_columns))

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nli_helpers import sparse
 from nli_helpers.errors import NLIError, unknown
-from nli_helpers.essays import Collection, Essay, as_texts, locate
+from nli_helpers.essays import Collection, Essay, as_texts, independent_groups, locate
 from nli_helpers.features import streams
 from nli_helpers.features.counting import Counts, count
 from nli_helpers.features.memo import memoised
@@ -25,6 +25,7 @@ class _Counter(TransformerMixin, BaseEstimator):
     unit: str
     ngram_range: tuple[int, int]
     min_df: int
+    min_writers = 1
 
     def _count(self, texts: np.ndarray) -> tuple[Counts, np.ndarray]:
         raise NotImplementedError
@@ -34,8 +35,11 @@ class _Counter(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> csr_matrix:
-        counts, rows = self._count(as_texts(X))
+        counts, rows = self._count(texts := as_texts(X))
         kept = sparse.document_frequency(counts.matrix, rows) >= max(self.min_df, 1)
+        if self.min_writers > 1:
+            writers = independent_groups(texts)
+            kept &= sparse.group_frequency(counts.matrix, rows, writers) >= self.min_writers
         self.vocabulary_ = counts.vocabulary.take(np.flatnonzero(kept))
         return sparse.take_columns(counts.matrix, kept, rows)
 
@@ -95,6 +99,7 @@ class NgramCounter(_Counter):
 class Ngrams(_Counter):
     """Counts in essays as they were written, in any of `UNITS`.
 
+    An n-gram is kept if `min_df` training texts have it, by `min_writers` different writers.
     A corpus's essays bring their language and tagger, and are counted once for all splits. For
     plain strings, `language` (by default English) and `tagger` say the same.
     """
@@ -104,11 +109,12 @@ class Ngrams(_Counter):
         unit: str = "word",
         ngram_range: tuple[int, int] = (1, 1),
         min_df: int = 1,
+        min_writers: int = 1,
         language: str | None = None,
         tagger: str | None = None,
     ) -> None:
         self.unit, self.ngram_range, self.min_df = unit, ngram_range, min_df
-        self.language, self.tagger = language, tagger
+        self.min_writers, self.language, self.tagger = min_writers, language, tagger
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> csr_matrix:
         texts = as_texts(X)

@@ -15,7 +15,8 @@ _loading = threading.Lock()
 def spelling_error(token: str) -> tuple[str, ...]:
     """The error that one edit would correct, as its type and letters, or nothing.
 
-    The correction is the most frequent word one edit away, whatever the context.
+    The correction is the most frequent word one edit away, whatever the context. A word that
+    differs only by a double letter comes first: "realy" is "really", and not "real".
 
     >>> spelling_error("recieve"), spelling_error("receive")
     (('inversion:ei>ie',), ())
@@ -27,12 +28,14 @@ def spelling_error(token: str) -> tuple[str, ...]:
 
     with _loading:
         speller = _speller()
-    suggestions = speller.lookup(word, Verbosity.TOP)
+    suggestions = speller.lookup(word, Verbosity.CLOSEST)
     if not suggestions or suggestions[0].distance == 0:
         return ()
     if token[0].isupper() and phonemes(word) != (UNKNOWN_SOUND,):  # a name
         return ()
-    return (classify(word, suggestions[0].term),)
+    errors = [classify(word, suggestion.term) for suggestion in suggestions]
+    doublings = (error for error in errors if error.startswith(("repeated", "undoubled")))
+    return (next(doublings, errors[0]),)
 
 
 def classify(written: str, correct: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from nli_helpers import cache
 from nli_helpers.errors import NLIError, unknown
 from nli_helpers.essays import Collection
-from nli_helpers.features import lexicon, streams, tagging
+from nli_helpers.features import lexicon, streams, style, tagging
 from nli_helpers.features.memo import memoised
 from nli_helpers.features.spelling import spelling_error
 from nli_helpers.features.streams import BREAK, Stream
@@ -28,6 +28,7 @@ class Unit:
     of_token: Callable[[str, str], Sequence[str]] | None = None  # takes a token and its language
     characters: bool = False
     english_only: bool = False
+    line_breaks: bool = False  # whether they count as tokens
 
 
 UNITS = {
@@ -43,6 +44,28 @@ UNITS = {
         "function words", lambda t, _: lexicon.function_word(t), english_only=True
     ),
     "spelling": Unit("spelling errors", lambda t, _: spelling_error(t), english_only=True),
+    # The rest serve `best`.
+    "char_lower": Unit(
+        "characters in lower case", lambda t, _: style.lower_case(t), characters=True
+    ),
+    "char_word": Unit("the same within words", lambda t, _: style.letters(t), characters=True),
+    "char_name": Unit("the same within capitalised words", style.name_letters, characters=True),
+    "word_line": Unit("words and line breaks", lambda t, _: (t,), line_breaks=True),
+    "prefix": Unit("words' first four letters", lambda t, _: (t[:4].lower(),)),
+    "suffix": Unit("words' last three letters", lambda t, _: (t[-3:].lower(),)),
+    "class": Unit("word classes", lambda *t: (style.word_class(*t),), line_breaks=True),
+    "skeleton": Unit("function words among word classes", style.skeleton, line_breaks=True),
+    "class_word": Unit(
+        "each class, then its word",
+        lambda *t: (style.word_class(*t), t[0].lower()),
+        line_breaks=True,
+    ),
+    "word_class": Unit(
+        "each word, then its class",
+        lambda *t: (t[0].lower(), style.word_class(*t)),
+        line_breaks=True,
+    ),
+    "layout": Unit("punctuation, spacing and line breaks"),
 }
 
 
@@ -78,6 +101,12 @@ def symbol_spans(text: str, unit: str, language: str) -> np.ndarray:
     """Where each symbol of the text's stream starts and stops in the text."""
     if unit == "char_raw":
         return np.arange(len(text))[:, None] + [0, 1]
+    if unit == "layout":
+        return np.array([span for _, *span in style.layout(text)], dtype=int).reshape(-1, 2)
+    places = np.arange(len(text) + 1)
+    if UNITS[unit].line_breaks:
+        places = places.repeat([len(_mark_lines(character)) for character in text] + [1])
+        text = _mark_lines(text)
     tokens, of_token = tokenise(text), UNITS[unit].of_token
     spans = []
     for token, (start, stop) in zip(tokens, token_spans(text, tokens), strict=True):
@@ -89,7 +118,7 @@ def symbol_spans(text: str, unit: str, language: str) -> np.ndarray:
                 start += width
         else:
             spans += [(start, stop)] * len(parts)
-    return np.array(spans, dtype=int).reshape(-1, 2)
+    return places[np.array(spans, dtype=int).reshape(-1, 2)]
 
 
 def _build(collection: Collection, unit: str) -> Stream:
@@ -97,7 +126,11 @@ def _build(collection: Collection, unit: str) -> Stream:
         return streams.of_characters(collection.texts)
     if unit == "word":
         return streams.of_words(collection.texts).expand(split_chunk)
-    tokens = stream_of(collection, "word")
+    if unit == "word_line":
+        return streams.of_words([*map(_mark_lines, collection.texts)]).expand(split_chunk)
+    if unit == "layout":
+        return streams.of_lists([[s for s, _, _ in style.layout(t)] for t in collection.texts])
+    tokens = stream_of(collection, "word_line" if UNITS[unit].line_breaks else "word")
     if of_token := UNITS[unit].of_token:
         stream = tokens.expand(lambda token: of_token(token, collection.language))
         if unit == "char":  # spaces go between tokens, so the last token has none
@@ -106,3 +139,7 @@ def _build(collection: Collection, unit: str) -> Stream:
     if collection.tagger is not None:
         return tagging.spacy_tags(tokens, collection.tagger, collection.language)
     return tokens.expand(lambda token: (tagging.lexicon_tag(token),))
+
+
+def _mark_lines(text: str) -> str:
+    return text.replace("\n", f" {style.LINE_BREAK} ")

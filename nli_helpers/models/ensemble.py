@@ -1,6 +1,7 @@
 """The one ensemble behind both papers: members under a vote or a meta-classifier."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from nli_helpers.cache import Arrays
 from nli_helpers.errors import NLIError
 from nli_helpers.essays import as_texts, independent_groups
 from nli_helpers.models.base import Classifier, as_decision, class_scores
-from nli_helpers.models.fitting import aligned, held_out
+from nli_helpers.models.fitting import aligned, fit_and_score, held_out
 from nli_helpers.models.folds import writer_folds
 from nli_helpers.models.recipes import can_share_process
 from nli_helpers.models.voting import vote
@@ -73,7 +74,8 @@ class Ensemble(Classifier, _BaseComposition):
 
         def fill(task: tuple[int, np.ndarray, np.ndarray]) -> None:
             place, train, test = task
-            outcome = held_out(self.members[place][1], texts[train], y[train], texts[test])
+            fit = partial(fit_and_score, inner=True)
+            outcome = held_out(self.members[place][1], texts[train], y[train], texts[test], fit)
             scores[place, test] = aligned(outcome["scores"], outcome["classes"], classes)
 
         self._each(fill, [(place, *fold) for place in range(len(self.members)) for fold in folds])

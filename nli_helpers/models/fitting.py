@@ -20,14 +20,15 @@ from nli_helpers.models.recipes import describe, parts
 Fit = Callable[[Any, np.ndarray, np.ndarray, np.ndarray], Arrays]
 
 
-def fit_and_score(estimator: Any, train: np.ndarray, y: np.ndarray, test: np.ndarray) -> Arrays:
+def fit_and_score(
+    estimator: Any, train: np.ndarray, y: np.ndarray, test: np.ndarray, inner: bool = False
+) -> Arrays:
     """`classes`, the test texts' `scores` and `predicted` classes, and how the training went."""
     model = clone(estimator)
     if hasattr(model, "score_held_out"):
         return model.score_held_out(train, y, test)
-    if not (
-        isinstance(model, Pipeline) and len(model) > 1 and isinstance(_last(model), Classifier)
-    ):
+    has_features = isinstance(model, Pipeline) and len(model) > 1
+    if inner or not (has_features and isinstance(_last(model), Classifier)):
         return outcome_of(model.fit(train, y), test)
     features = model[:-1].fit_transform(train, y)
     accuracy = model[-1].fit(features, y).score(features, y)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -134,14 +133,15 @@ class MLP(Classifier):
             raise NLIError("The features contain NaN or infinity.")
         for name in ("hidden", "epochs", "batch_size"):
             value, least = getattr(self, name), int(name == "batch_size")
-            if not all(isinstance(n, Integral) and n >= least for n in np.atleast_1d(value)):
+            if not all(isinstance(n, np.integer) and n >= least for n in np.atleast_1d(value)):
                 raise NLIError(f"{name} must be a whole number, at least {least}, not {value!r}.")
         if not 0 <= self.input_dropout < 1:
             raise NLIError(f"input_dropout must be from 0 to under 1, not {self.input_dropout!r}.")
 
     def _sums(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return sparse.as_rows(X, self.n_features_in_) @ self.input_weights_[:-1]
+        # By columns, so that the weights are read once and in order.
+        return sparse.as_rows(X, self.n_features_in_).tocsc() @ self.input_weights_[:-1]
 
     def _widths(self) -> tuple[int, ...]:
         return (*(int(width) for width in np.atleast_1d(self.hidden) if width), len(self.classes_))

@@ -2,13 +2,25 @@
 
 import inspect
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from nli_helpers.errors import NLIError
+
 # These draw from one random generator for the whole process, so two at once would not repeat.
-_ONE_AT_A_TIME = ("sklearn.svm", "sklearn.linear_model._logistic", "nli_helpers.models.recurrent")
+_ONE_AT_A_TIME = (
+    *("sklearn.svm", "sklearn.linear_model._logistic", "nli_helpers.models.recurrent"),
+    "sklearn.model_selection",  # and a search swaps the whole process's warning filters
+)
+
+
+def check_seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise NLIError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    return int(seed)
 
 
 def seeded(estimator: Any, seed: int) -> Any:

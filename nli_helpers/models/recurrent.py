@@ -32,8 +32,8 @@ class _Recurrent(Classifier):
     """Symbols' vectors, an LSTM, each unit's largest output, and a softmax, trained by Adam.
 
     `VALIDATION_SHARE` of the training texts, by writer, is kept aside. Training ends after `epochs`
-    or when neither its loss nor its accuracy has improved for `patience` epochs, and the most
-    accurate epoch's weights are kept. `history_` has the curves, measured on passages.
+    or when neither its loss nor its accuracy has improved for `patience` epochs, and goes back to
+    the last epoch that improved either. `history_` has the curves, measured on passages.
     """
 
     units: int
@@ -144,9 +144,10 @@ class _Recurrent(Classifier):
             scores = log_softmax(_logits(network, passages[aside]), axis=1)
             losses.append(-float(scores[np.arange(len(scores)), classes[aside]].mean()))
             accuracies.append(float(np.mean(scores.argmax(axis=1) == classes[aside])))
-            if np.argmax(accuracies) == epoch:
+            best = max(np.argmax(accuracies), np.argmin(losses))
+            if best == epoch:
                 self.weights_ = network.get_weights()
-            if epoch - max(np.argmax(accuracies), np.argmin(losses)) >= self.patience:
+            elif epoch - best >= self.patience:
                 break
         self.history_ = history
 
@@ -184,6 +185,8 @@ class CharCNNLSTM(_Recurrent):
                 filters, 5, padding="same", activation="relu", kernel_initializer=first
             ),
             keras.layers.MaxPooling1D(self._pooled, padding="same"),
+            # Maxima differ little between passages. Uncentred, they stall learning for many epochs.
+            keras.layers.BatchNormalization(momentum=0.9),
         ]
 
 

@@ -48,7 +48,9 @@ class BaggedLDA(Classifier):
         for _ in range(self.n_estimators):
             sizes = (max(2, round(self.max_samples * len(rows))) for rows in members)
             sample = np.concatenate(list(map(rng.choice, members, sizes)))
-            lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=1e-6)  # for collinear scores
+            # Negligible with many texts. With few, the covariance would be nearly singular.
+            shrinkage = min(1.0, 1e-6 + (X.shape[1] / len(sample)) ** 2)
+            lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=shrinkage)
             self.estimators_.append(lda.fit(X[sample], classes[sample]))
         return self
 

@@ -19,11 +19,14 @@ class Weighting(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     `binary` turns every count into 1. `idf` multiplies by scikit-learn's smoothed inverse document
     frequency. `norm` divides each text by its "l2" or "l1" norm, or by its largest value ("max",
-    the thesis's linear normalisation). The defaults are those of `TfidfTransformer`.
+    the thesis's linear normalisation). The defaults are those of `TfidfTransformer`. `root`
+    lies between binary and counts: it takes each count's square root.
     """
 
-    def __init__(self, binary: bool = False, idf: bool = True, norm: str | None = "l2") -> None:
-        self.binary, self.idf, self.norm = binary, idf, norm
+    def __init__(
+        self, binary: bool = False, idf: bool = True, norm: str | None = "l2", root: bool = False
+    ) -> None:
+        self.binary, self.idf, self.norm, self.root = binary, idf, norm, root
 
     def fit(self, X: Any, y: Any = None) -> Self:
         if self.norm not in _NORMS:
@@ -37,7 +40,9 @@ class Weighting(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> csr_matrix:
         check_is_fitted(self)
         X = sparse.as_rows(X, self.n_features_in_)
-        data = np.ones_like(X.data) if self.binary else X.data.copy()
+        data = (
+            np.ones_like(X.data) if self.binary else np.sqrt(X.data) if self.root else X.data.copy()
+        )
         _weigh(data, X.indices, X.indptr, self.idf_, _NORMS[self.norm])
         return sparse.with_data(X, data)
 

@@ -18,8 +18,9 @@ from nli_helpers.display.style import NEUTRAL, figure_bytes
 from nli_helpers.display.text import paragraph
 from nli_helpers.errors import NLIError
 from nli_helpers.experiments import Result, Split, largest_prompts, sweep
-from nli_helpers.experiments.evaluation import Key, check_seed
+from nli_helpers.experiments.evaluation import Key
 from nli_helpers.files import replacing
+from nli_helpers.models.recipes import check_seed
 from nli_helpers.workbook import parameters as checks
 from nli_helpers.workbook.folders import corpus_folder, slug
 

@@ -14,6 +14,7 @@ from typing import Any
 import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
+from traitlets.config import Config
 
 from nli_helpers.errors import NLIError, unknown
 from nli_helpers.experiments import make_split
@@ -67,6 +68,7 @@ def _execute(path: Path, parameters: dict[str, Any], folder: Path) -> None:
                 kernel_name="python3",
                 progress_bar={"leave": False, "disable": None},
                 request_save_on_cell_execute=False,
+                config=Config({"KernelManager": {"transport_encryption": "auto"}}),
             )
         except papermill.PapermillExecutionError as error:
             with replacing(failed) as scratch:
@@ -93,7 +95,8 @@ def _execute(path: Path, parameters: dict[str, Any], folder: Path) -> None:
 def _own_kernel() -> Iterator[None]:
     """Make `python3` mean this interpreter, whichever kernels the user has installed."""
     argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    kernel = {"argv": argv, "display_name": "Python 3", "language": "python"}
+    kernel: dict[str, Any] = {"argv": argv, "display_name": "Python 3", "language": "python"}
+    kernel["metadata"] = {"supported_encryption": ["curve"]}
     before = os.environ.get("JUPYTER_PATH", "")
     with tempfile.TemporaryDirectory() as folder:
         with replacing(Path(folder, "kernels", "python3", "kernel.json")) as scratch:
