@@ -75,7 +75,7 @@ def train(
     from nli_helpers.corpus import load_corpus
 
     _check_outputs([output], [corpus])
-    texts = load_corpus(corpus, **reading).for_experiments()
+    texts = trained.training_texts(load_corpus(corpus, **reading))
     _tell(*systems.left_out(system, texts), *texts.notes)
     model = trained.train(systems.build(system, texts, encoder), texts, seed=seed, name=system)
     model.save(output)
