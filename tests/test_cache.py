@@ -1,0 +1,127 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from nli_helpers import cache, evaluate, systems
+from nli_helpers.experiments import sweep
+from nli_helpers.features import Ngrams, SpeechVectors
+from nli_helpers.models import LinearSVM
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The C of each SVM that is really fitted."""
+    fitted, fit = [], LinearSVM.fit
+    monkeypatch.setattr(LinearSVM, "fit", lambda self, *a: fitted.append(self.C) or fit(self, *a))
+    return fitted
+
+
+def svm(C=1.0):
+    return systems.chan_model([("word", 1, 1)], LinearSVM(C))
+
+
+def with_first(corpus, column, value):
+    row = np.flatnonzero(corpus.table["split"] == "train")[0]
+    return corpus.with_columns(
+        **{column: corpus.table[column].mask(corpus.table.index == row, value)}
+    )
+
+
+def test_a_second_run_fits_nothing(tiny, fits):
+    assert evaluate(svm(), tiny).predictions.equals(evaluate(svm(), tiny).predictions)
+    assert len(fits) == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("text", "Changed."), ("l1", "TUR"), ("split", "dev"), ("writer", "new"), ("prompt", "P9")],
+)
+def test_a_changed_corpus_is_fitted_again(tiny, fits, column, value):
+    evaluate(svm(), tiny)
+    evaluate(svm(), with_first(tiny, column, value))
+    assert len(fits) == 2
+
+
+def test_changed_speech_vectors_settings_or_versions_are_fitted_again(tiny, fits, monkeypatch):
+    speech = make_pipeline(SpeechVectors(), LinearSVM(0.01))
+    evaluate(speech, tiny), evaluate(speech, replace(tiny, speech=-tiny.speech))
+    evaluate(svm(1), tiny), evaluate(svm(2), tiny)
+    monkeypatch.setitem(cache.versions(), "scikit-learn", "99")
+    evaluate(svm(2), tiny)
+    assert fits == [0.01, 0.01, 1, 2, 2]
+
+
+def test_our_source_is_part_of_every_key(monkeypatch):
+    cache.remember("key", lambda: {"x": np.array(1)})
+    assert cache.remember("key", lambda: {"x": np.array(2)}, source="edited")["x"] == 2
+    assert cache.remember.__defaults__ == (cache._source_digest(),)
+    read = type(cache.folder()).read_bytes
+    monkeypatch.setattr("pathlib.Path.read_bytes", lambda p: read(p) + b"#" * (p.name == "mlp.py"))
+    assert cache._source_digest() != cache.SOURCE_DIGEST
+
+
+def test_a_users_own_code_is_not_cached_and_its_models_are_kept(tiny, fits):
+    system = make_pipeline(Ngrams(), FunctionTransformer(lambda X: X.sign()), LinearSVM())
+    evaluate(system, tiny)
+    assert evaluate(system, tiny).model()[-1].converged_ and len(fits) == 2
+
+
+def test_ensembles_share_their_members_fits(tiny, fits):
+    for meta in (LinearSVM(7), LinearSVM(8)):
+        evaluate(systems.stacked(["word"], "linear", LinearSVM(), meta), tiny)
+    assert sorted(fits) == [1] * 6 + [7, 8]
+
+
+def test_an_interrupted_sweep_resumes(tiny, fits):
+    with pytest.raises(ValueError, match="C above 0"):
+        sweep({1: svm(1), "broken": svm(-1)}, tiny)
+    sweep({1: svm(1), 2: svm(2)}, tiny)
+    assert sorted(fits) == [-1, 1, 2]
+
+
+def test_damage_to_any_byte_never_gives_a_wrong_value(empty_cache):
+    right = {"a": np.arange(3), "b": np.array(["x"])}
+    cache.remember("key", lambda: right)
+    (entry,) = empty_cache.rglob("*.npz")
+    whole = entry.read_bytes()
+    for at in range(len(whole)):
+        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 0x41]) + whole[at + 1 :]):
+            entry.write_bytes(damaged)
+            assert repr(cache.remember("key", lambda: right)) == repr(right)
+
+
+def test_a_full_disk_loses_no_result_and_leaves_nothing(empty_cache, monkeypatch):
+    def full(path, **_):
+        path.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(np, "savez", full)
+    assert cache.remember("key", lambda: {"x": np.array(1)})["x"] == 1
+    assert not list(empty_cache.rglob("*.npz"))
+
+
+def test_the_oldest_entries_go_past_the_limit_and_clearing_spares_other_files(
+    empty_cache, monkeypatch
+):
+    monkeypatch.setenv("NLI_CACHE_GB", "0.0003")
+    for n in range(6):
+        cache.remember(str(n), lambda: {"x": np.zeros(10_000)})
+    assert 200_000 < cache.size() <= 300_000
+    assert len(cache.remember("5", dict)) == 1
+    (empty_cache / "mine.txt").touch()
+    cache.clear()
+    assert cache.size() == 0 and (empty_cache / "mine.txt").exists()
+
+
+def test_two_processes_share_the_cache(tmp_path):
+    command = [sys.executable, "-m", "nli_helpers", "evaluate", "chan-svm", "--corpus", "demo:220"]
+    runs = [subprocess.Popen([*command, "--split", "cv", "-o", tmp_path / n]) for n in "ab"]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import random_array
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import LinearSVC
+
+from nli_helpers import evaluate, load_corpus, sparse, systems
+from nli_helpers.errors import NLIError
+from nli_helpers.essays import independent_groups
+from nli_helpers.models import MLP, LinearSVM, kernels
+from nli_helpers.models.backend import keras_and_tensorflow
+from nli_helpers.models.gram import add_gram
+
+
+def problem(n=60, width=300, classes=3, density=0.03, seed=0):
+    X = sparse.as_rows(random_array((n, width), density=density, rng=seed))
+    return X, np.arange(n) ** 2 % 97 % classes
+
+
+@pytest.mark.parametrize(
+    ("hidden", "activation", "width"),
+    [(0, "relu", 300), (20, "relu", 300), ((20, 8), "tanh", 300), (500, "relu", 5000)],
+)
+def test_sparse_training_takes_the_same_steps_as_plain_keras(
+    monkeypatch, hidden, activation, width
+):
+    X, y = problem(width=width, density=9 / width)
+    in_order = [np.arange(first, min(first + 16, 60)) for first in range(0, 60, 16)]
+    monkeypatch.setattr(MLP, "_batches", lambda *_: in_order)
+    ours = MLP(hidden, activation, epochs=6, batch_size=16, learning_rate=0.01)
+    plain = clone(ours).set_params(epochs=0).fit(X, y).to_keras()
+    keras, _ = keras_and_tensorflow()
+    plain.compile(keras.optimizers.Adam(0.01), "sparse_categorical_crossentropy")
+    epochs = len(ours.fit(X, y).history_["loss"])
+    history = plain.fit(X.toarray(), y, 16, epochs, shuffle=False, verbose=0).history
+    np.testing.assert_allclose(ours.history_["loss"], history["loss"], atol=2e-3)
+    np.testing.assert_allclose(ours.predict_proba(X), plain(X.toarray()), atol=5e-3)
+    assert ours.history_["loss"][-1] < 0.9 * ours.history_["loss"][0]
+
+
+def test_training_ends_once_the_data_is_fitted():
+    X, y = problem()
+    model = MLP(50, epochs=500, learning_rate=0.05).fit(X, y)
+    assert len(model.history_["loss"]) < 100 and model.score(X, y) == 1
+
+
+def test_a_network_that_cannot_fit_in_memory_is_refused_with_its_size():
+    with pytest.raises(NLIError, match=r"needs 3600\.0 GB .* narrower hidden layer"):
+        MLP(10**9).fit(*problem())
+
+
+@pytest.mark.parametrize("classes", [2, 5, 20])
+@pytest.mark.parametrize("width", [20, 300])
+@pytest.mark.parametrize("settings", [{}, {"C": 10, "class_weight": "balanced"}])
+def test_the_svm_is_scikit_learns(classes, width, settings):
+    X, y = problem(120, width, classes, density=8 / width)
+    expected = LinearSVC(tol=1e-7, max_iter=10**5, **settings).fit(X, y).decision_function(X)
+    ours = LinearSVM(**settings).fit(X, y)
+    assert ours.converged_
+    np.testing.assert_allclose(ours.decision_function(X), expected, atol=0.01)
+
+
+def test_an_svm_that_does_not_converge_says_so_also_from_the_cache(tiny):
+    system = systems.chan_svm().set_params(linearsvm__max_iter=1)
+    with pytest.warns(ConvergenceWarning):
+        evaluate(system, tiny)
+    assert "did not converge" in evaluate(system, tiny).notes[-1]
+
+
+@given(st.integers(0, 1000), st.floats(0, 0.5))
+def test_the_gram_matrix_holds_every_dot_product(seed, density):
+    X, _ = problem(40, 50, density=density, seed=seed)
+    gram = np.zeros((40, 40), np.float32)
+    add_gram(gram, X, 0.5)
+    np.testing.assert_allclose(np.tril(gram), np.tril((X @ X.T).toarray() / 2), atol=1e-5)
+
+
+def test_the_closed_form_equals_refitting_without_each_writer():
+    X, y = problem(30)
+    kernel, targets = (X @ X.T).toarray(), np.eye(3, dtype=np.float32)[y]
+    writers = np.arange(30) ** 2 % 11
+    duals, factor = kernels._ridge(np.tril(kernel), targets, 0.1)
+    scores = targets - kernels._held_out_errors(factor, duals, writers)
+    for own in (writers == writer for writer in set(writers)):
+        refitted = KernelRidge(alpha=0.1).fit(X[~own], targets[~own])
+        np.testing.assert_allclose(scores[own], refitted.predict(X[own]), atol=1e-4)
+
+
+def test_best_in_parts_agrees_with_best_in_one_piece():
+    corpus = load_corpus("demo:880")
+    whole = evaluate("best", corpus, "test")
+    in_parts = evaluate(systems.best().set_params(max_texts=500), corpus, "test")
+    assert whole.accuracy > 0.7 and abs(whole.accuracy - in_parts.accuracy) < 0.05
+    assert (whole.predictions["predicted"] == in_parts.predictions["predicted"]).mean() > 0.85
+
+
+def test_best_keeps_no_ngram_of_a_single_writer(tiny):
+    texts = [f"{text} Zanzibar" if row < 2 else text for row, text in enumerate(tiny.essays)]
+    corpus = tiny.with_columns(text=texts, writer=[f"w{row // 2}" for row in range(len(tiny))])
+    assert independent_groups(corpus.essays).max() + 1 == len(tiny) // 2
+    model = systems.best().fit(corpus.essays, corpus.labels)
+    assert not any("anzib" in name for v in model.views_ for name in v.get_feature_names_out())
+
+
+@pytest.mark.parametrize("name", ["slotte-ensemble", "chan-svm", "best"])
+def test_systems_work_in_scikit_learns_tools_on_plain_lists(tiny, name):
+    two = tiny.subset(tiny.table["l1"].isin(["GER", "JPN"])).table
+    scores = cross_val_score(systems.build(name), list(two["text"]), list(two["l1"]), cv=2)
+    assert scores.mean() > 0.7
+
+
+def test_a_grid_search_reaches_into_an_ensemble_of_other_classifiers(tiny):
+    system = systems.stacked(["word", "pos"], "linear", MultinomialNB(), LinearSVC())
+    grid = {"word__multinomialnb__alpha": [0.01, 1000]}
+    search = GridSearchCV(system, grid, cv=2).fit(tiny.essays, tiny.labels)
+    assert len(set(search.cv_results_["mean_test_score"])) == 2
