@@ -12,12 +12,11 @@ from IPython.display import HTML
 
 from nli_helpers.display.style import figure_bytes
 from nli_helpers.display.sweeps import Sweep, by_series, sweep_figure
-from nli_helpers.display.text import NO_MATHS, paragraph
+from nli_helpers.display.text import NO_MATHS, STILL, paragraph
 from nli_helpers.experiments import Result, compare
 from nli_helpers.features import Ngrams
 from nli_helpers.progress import in_live_notebook
 
-_STILL = paragraph("In JupyterLab, this has controls to move.", "font-size: smaller")
 _CHIP = "border: 1px solid #999; border-radius: 3px; padding: 0 3px; display: inline-block"
 
 
@@ -35,7 +34,7 @@ def ngrams_of(sentence: str, unit: str, ngram_range: tuple[int, int]) -> list[st
 def ngram_control(sentence: str) -> Any:
     """Choose a unit and a range of lengths, and see the n-grams of a sentence."""
     if not in_live_notebook():
-        return HTML(_chips(sentence, "word", (1, 2)) + _STILL)
+        return HTML(_chips(sentence, "word", (1, 2)) + STILL)
     text = widgets.Text(sentence, description="sentence", layout={"width": "90%"})
     unit = widgets.Dropdown(options=["char", "word", "pos"], value="word", description="unit")
     lengths = widgets.IntRangeSlider(value=(1, 2), min=1, max=9, description="n")
@@ -53,7 +52,7 @@ def sweep_control(results: Sweep, setting: str) -> Any:
     series = by_series(results)
     if not in_live_notebook():
         ends = (_between(points, min(points), max(points)) for points in series.values())
-        return HTML("".join(ends) + _STILL)
+        return HTML("".join(ends) + STILL)
     tabs = [_sweep_tab(name, points, setting) for name, points in series.items()]
     return widgets.Tab(tabs, titles=list(series))
 

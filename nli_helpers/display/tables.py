@@ -28,6 +28,7 @@ def beside_published(ours: pd.DataFrame, paper: str, table: int) -> pd.DataFrame
 
 def html_table(frame: pd.DataFrame, caption: str = "") -> str:
     table = _as_text(frame).to_html(border=0, index=_has_index(frame), justify="right")
+    table = re.sub(r"<td>(?=[^<]*[^\W\d_]{3})", '<td style="text-align: left">', table)  # words
     notes = (paragraph(note, "font-size: smaller") for note in frame.attrs.get("notes", ()))
     heading = paragraph(caption, "font-weight: bold") if caption else ""
     return (

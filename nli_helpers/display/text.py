@@ -10,7 +10,12 @@ def paragraph(text: object, style: str = "") -> str:
     return f'<p class="{NO_MATHS}" style="{style}">{html.escape(str(text))}</p>'
 
 
+STILL = paragraph("In JupyterLab, this is a widget that you can use.", "font-size: smaller")
+
+
 def as_cell_text(value: object) -> object:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky else value
+    if not isinstance(value, str):
+        return value
+    value = value.replace("\r", "\n")  # the csv module would not quote it, and it starts a row
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -48,8 +48,10 @@ UNITS = {
     "char_lower": Unit(
         "characters in lower case", lambda t, _: style.lower_case(t), characters=True
     ),
-    "char_word": Unit("the same within words", lambda t, _: style.letters(t), characters=True),
-    "char_name": Unit("the same within capitalised words", style.name_letters, characters=True),
+    "char_word": Unit(
+        "characters within words, in lower case", lambda t, _: style.letters(t), characters=True
+    ),
+    "char_name": Unit("characters within capitalised words", style.name_letters, characters=True),
     "word_line": Unit("words and line breaks", lambda t, _: (t,), line_breaks=True),
     "prefix": Unit("words' first four letters", lambda t, _: (t[:4].lower(),)),
     "suffix": Unit("words' last three letters", lambda t, _: (t[-3:].lower(),)),

@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from nli_helpers import systems
+from nli_helpers.cli import main
+from nli_helpers.workbook import notebooks
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def nli(command):
+    return main(command.split())
+
+
+def test_help_names_every_system_and_imports_nothing_heavy(capsys):
+    with pytest.raises(SystemExit):
+        nli("evaluate --help")
+    shown = "".join(capsys.readouterr().out.split())
+    assert all(name in shown for name in systems.RECIPES)
+    probe = "import sys, nli_helpers.cli; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
+
+
+def test_tensorflow_is_not_imported_for_a_linear_model():
+    probe = "import sys, nli_helpers as n; n.evaluate('chan-svm', 'demo:110'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
+    assert "sklearn" in modules and "tensorflow" not in modules
+
+
+def test_corpus_gives_its_counts(capsys):
+    assert nli("corpus demo:110 --json") == 0
+    counts = json.loads(capsys.readouterr().out)
+    assert (counts["texts"], counts["writers"], counts["l1s"]["GER"]) == (110, 110, 10)
+    assert nli("corpus demo:110") == 0 and "(simulated): 110 texts" in capsys.readouterr().out
+
+
+def test_evaluate_writes_a_score_for_each_l1_and_keeps_text_as_text(tiny):
+    tiny.table.replace({"l1": {"GER": "=1+1"}}).drop(columns="split").to_csv(
+        "mine.csv", index=False
+    )
+    assert nli("evaluate chan-svm --corpus mine.csv --split cv:3 -o out/p.csv") == 0
+    written = pd.read_csv("out/p.csv")
+    assert list(written)[:7] == ["id", "l1", "writer", "prompt", "fold", "predicted", "'=1+1"]
+    assert len(written) == 220 and set(written["fold"]) == {1, 2, 3}
+    assert (written.iloc[:, 6:].idxmax(axis=1) == written["predicted"]).all()
+
+
+def test_a_model_is_trained_and_predicts_files_folders_and_tables(tiny, tmp_path, capsys):
+    (tmp_path / "folder").mkdir()
+    for name, text in [
+        ("a.txt", tiny.essays[0]),
+        ("folder/b.txt", tiny.essays[1]),
+        ("empty.txt", ""),
+    ]:
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    pd.DataFrame({"id": ["007", "008"], "writer": "w", "text": tiny.essays[:2]}).to_csv(
+        "t.csv", index=False
+    )
+    assert nli("train chan-svm --corpus demo:220 -o model") == 0
+    assert nli("predict model a.txt folder empty.txt t.csv -o p.csv") == 0
+    written = pd.read_csv("p.csv", dtype={"id": str}, keep_default_na=False)
+    first, second, empty, *again = written["predicted"]
+    assert again == [first, second] and empty == "" and list(written["id"])[3:] == ["007", "008"]
+    capsys.readouterr()
+    assert nli("predict model t.csv --pool") == 0
+    assert [line.split(",")[0] for line in capsys.readouterr().out.splitlines()] == ["id", "w"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("evaluate svm", "Choose from: baseline-2017"),
+        ("evaluate chan-svm --corpus nowhere", "demo"),
+        ("evaluate chan-svm --split prompt:P9", "P5"),
+        ("evaluate chan-svm --seed -1", "seed"),
+        ("evaluate chan-svm -o .", "is a folder"),
+        ("evaluate chan-svm --corpus mine.csv -o mine.csv", "also an input"),
+        ("train best --encoder x -o m", "Only best-encoder"),
+        ("predict mine.csv mine.csv", "not a model"),
+        ("run 05 -p promt P5", "Choose from: corpus, prompt"),
+        ("run 00 -p prompt P5", "Unknown parameter 'prompt'"),
+        ("run 05 -p prompt P9", "Unknown prompt"),
+        ("run 03 -p full_grid maybe", "true or false"),
+        ("run 42", "00_corpus"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_no_traceback(command, message, capsys, tmp_path):
+    (tmp_path / "mine.csv").write_text("text,l1\nHello,GER\n")
+    assert nli(command) == 1 and message in capsys.readouterr().err
+    assert (tmp_path / "mine.csv").read_text() == "text,l1\nHello,GER\n"
+
+
+def test_init_never_overwrites_and_the_student_copy_has_no_solutions(tmp_path):
+    (tmp_path / "work").mkdir()
+    (mine := tmp_path / "work" / "00_corpus.ipynb").write_text("my work")
+    assert nli("init work --student") == 0 and mine.read_text() == "my work"
+    copies = sorted(set((tmp_path / "work").iterdir()) - {mine})
+    assert [copy.name for copy in copies] == [path.name for path in notebooks.shipped()[1:]]
+    for text in (copy.read_text(encoding="utf-8") for copy in copies):
+        assert "SOLUTION" not in text and "your answer here" in text

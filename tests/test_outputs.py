@@ -1,0 +1,70 @@
+"""What a run saves, and that users' text stays text in it."""
+
+import csv
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nli_helpers.display import beside_published, colours, confusion_figure, tables
+from nli_helpers.display.style import figure_bytes
+from nli_helpers.files import replacing
+from nli_helpers.workbook import Run, report
+
+HOSTILE = ["<script>", r"$\frac$", "=1+1", "a|b_%"]
+
+
+@given(st.text('=+-@ \t\r\n,"a1', min_size=1))
+def test_no_text_in_a_csv_is_a_formula_and_numbers_stay_numbers(text):
+    written = tables.csv_text(pd.DataFrame({text: [text], "n": [-1.5]}, index=[text]))
+    header, row = csv.reader(io.StringIO(written, newline=""))
+    for cell in (header[1], *row[:2]):
+        assert cell.removeprefix("'") == text.replace("\r", "\n")
+        assert not cell.lstrip().startswith(tuple("=+-@"))
+    assert row[2] == "-1.5"
+
+
+def test_labels_stay_text_in_pages_figures_markdown_and_latex():
+    counts = pd.DataFrame(1, index=HOSTILE, columns=HOSTILE)
+    assert "<script>" not in tables.html_table(counts, HOSTILE[0])
+    assert r"\<script\> | \$\\frac\$ | =1+1 | a\|b\_%" in tables.markdown_text(counts)
+    assert r"\$\textbackslash frac\$" in tables.latex_text(counts)
+    assert rb"<!-- $\frac$ -->" in figure_bytes(confusion_figure(counts), "svg")
+
+
+def test_the_report_escapes_findings_and_marks_simulated_tables(tmp_path):
+    run = Run("mine", corpus="demo:110", output_dir=tmp_path)
+    run.conclude(HOSTILE[0])
+    run.table(pd.DataFrame({"accuracy": [0.5]}), "../scores", "Scores")
+    run.finish()
+    assert "&lt;script&gt;" in report.write_index(run.folder.parent).read_text(encoding="utf-8")
+    assert (run.folder / "scores.csv").read_text() == "accuracy,corpus\n0.5,simulated\n"
+
+
+def test_two_corpora_of_one_name_and_two_prompts_get_their_own_folders(tiny, tmp_path):
+    def folder(owner, prompt):
+        (tmp_path / owner).mkdir(exist_ok=True)
+        tiny.table.to_csv(path := tmp_path / owner / "essays.csv", index=False)
+        return Run("05", corpus=path, prompt=prompt, output_dir=tmp_path / "out").folder
+
+    assert folder("a", "p5") == folder("a", "P5") == tmp_path / "out" / "essays" / "05_P5"
+    assert len({folder("a", "P5"), folder("a", "P3"), folder("b", "P5"), folder("b", "P5")}) == 3
+
+
+def test_an_interrupted_write_leaves_the_earlier_file(tmp_path):
+    (path := tmp_path / "table.csv").write_text("whole")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as scratch:
+        scratch.write_text("ha")
+        raise KeyboardInterrupt
+    assert path.read_text() == "whole" and list(tmp_path.iterdir()) == [path]
+
+
+def test_the_papers_figure_stands_beside_ours():
+    both = beside_published(pd.DataFrame({"test": [0.5]}, index=["SVM ensemble"]), "chan", 4)
+    assert both.loc["SVM ensemble"].to_dict() == {"test": 0.5, "test (TOEFL11)": 0.873}
+
+
+def test_a_system_keeps_its_colour():
+    assert colours(["best", "chan-svm"])["chan-svm"] == colours(["mine", "chan-svm"])["chan-svm"]
