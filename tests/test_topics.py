@@ -60,6 +60,13 @@ def test_no_bias_is_found_where_none_is_planted():
     assert set(drops["verdict"]) == {"cannot tell"}
 
 
+def test_a_balanced_drop_counts_each_l1_equally(demo):
+    seen, unseen = seen_and_unseen(demo)
+    recalls = [result.on_prompt("P6").per_l1()["recall"].mean() for result in (seen, unseen)]
+    found = topics.drop_table(seen, unseen, balanced=True).loc["P6"]
+    assert [found["seen"], found["unseen"]] == pytest.approx(recalls)
+
+
 @given(st.integers(0, 1000), st.integers(2, 4), st.booleans())
 def test_matched_splits_differ_only_in_the_prompt(seed, n_prompts, same_l1s):
     rng = np.random.default_rng(seed)
