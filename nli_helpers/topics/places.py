@@ -33,7 +33,7 @@ def places_of(corpus: Corpus) -> dict[str, str]:
     locale, places = _locale(corpus.language), {}
     for l1 in corpus.l1s:
         with suppress(NLIError, KeyError):
-            country = parse_locale(get_global("likely_subtags")[language_code(l1)])[1]
+            country = parse_locale(get_global("likely_subtags")[language_code(l1)])[1] or ""
             zones = get_global("territory_zones")[country]
             places[l1] = _city(zones[0], locale) if len(zones) == 1 else locale.territories[country]
     return places

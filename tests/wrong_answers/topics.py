@@ -1,4 +1,4 @@
 MISTAKES = {
-    "balanced_drop": ('table.groupby("l1")[["seen", "unseen"]].mean()', "table"),
+    "balanced_drop": ('table.groupby("l1")', "table"),
     "trap_words": ("set(text.split())", "text.split()"),
 }
