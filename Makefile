@@ -1,23 +1,26 @@
 PYTHON ?= python3
-BIN := .venv/bin
+EXTRAS ?= test
+INSTALLED := .venv/installed-$(EXTRAS)
+# Jupyter starts its kernel as `python`, which must be this environment's.
+IN_VENV := PATH="$(CURDIR)/.venv/bin:$$PATH"
 
 .PHONY: install run lab test
 
-install: .venv/installed
+install: $(INSTALLED)
 
-.venv/installed: pyproject.toml requirements.lock
+$(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint requirements.lock --editable ".[test]"
+	.venv/bin/python -m pip install --constraint requirements.lock --editable ".[$(EXTRAS)]"
 	touch $@
 
 run: install
-	$(BIN)/nli run
+	$(IN_VENV) nli run
 
 lab: install
-	$(BIN)/jupyter lab notebooks
+	$(IN_VENV) jupyter lab notebooks
 
 test: install
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/pytest
+	$(IN_VENV) ruff check .
+	$(IN_VENV) ruff format --check .
+	$(IN_VENV) mypy
+	$(IN_VENV) pytest
