@@ -12,10 +12,12 @@ from sklearn.pipeline import make_pipeline
 
 from nli_helpers import systems
 from nli_helpers.display import controls, thesis
-from nli_helpers.display.sweeps import learning_figure, sweep_figure
+from nli_helpers.display.curves import learning_figure
+from nli_helpers.display.sweeps import sweep_figure
 from nli_helpers.display.venn import regions, venn_figure
 from nli_helpers.errors import NLIError
 from nli_helpers.experiments import Comparison, compare, sweep
+from nli_helpers.experiments.ranking import score_grid
 from nli_helpers.features import tokenise
 from nli_helpers.models import LinearSVM
 
@@ -79,7 +81,7 @@ def test_learning_curves_have_a_line_for_each_fold(by_size):
 
 
 def test_a_grid_keeps_its_order_and_leaves_gaps(by_size):
-    table = thesis.grid({key: r for key, r in by_size.items() if key != ("char", 3)})
+    table = score_grid({key: r for key, r in by_size.items() if key != ("char", 3)})
     assert (list(table.index), list(table.columns)) == (["word", "char"], [1000, 3, 30])
     assert table.loc["word", 3] == by_size["word", 3].accuracy and pd.isna(table.loc["char", 3])
 

@@ -4,27 +4,31 @@ from collections.abc import Mapping
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator
 
-from nli_helpers.display.style import NEUTRAL, PALETTE, new_figure
+from nli_helpers.display.style import NEUTRAL, PALETTE, colours, new_figure
+from nli_helpers.experiments import Result
 
 
-def learning_figure(histories: Mapping[str, pd.DataFrame]) -> Figure:
-    """Loss above accuracy for each named `Result.history()`, with a line for each fold."""
-    figure = new_figure(1 + 3.5 * len(histories), 5)
-    grid = figure.subplots(2, len(histories), sharex="col", sharey="row", squeeze=False)
-    for column, (name, history) in zip(grid.T, histories.items(), strict=True):
-        for axes, measure in zip(column, ("loss", "accuracy"), strict=True):
-            for _, fold in history.groupby("fold"):
-                for curve, colour in ((measure, PALETTE[0]), (f"validation {measure}", PALETTE[1])):
-                    axes.plot(fold["epoch"], fold[curve], ".-", color=colour)
-            axes.set(ylabel=measure)
-            axes.grid(axis="y")
-            axes.label_outer()
-        column[0].set(title=name)
-        column[1].set(xlabel="epoch")
-        column[1].xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    figure.legend(grid[0, 0].lines[:2], ["training", "validation"], loc="outside right center")
+def learning_figure(results: Mapping[str, Result]) -> Figure:
+    """Networks' loss and accuracy by epoch, with a line for each fold. Validation is dashed."""
+    figure = new_figure(9, 3.4)
+    panels = dict(zip(("loss", "accuracy"), figure.subplots(1, 2), strict=True))
+    lines = {}
+    for name, colour in colours(results).items():
+        for _, curve in results[name].history().groupby("fold"):
+            for measure, axes in panels.items():
+                (lines[name],) = axes.plot(curve["epoch"], curve[measure], color=colour)
+                if (held_out := curve.get(f"validation {measure}")) is not None:
+                    drawn = axes.plot(curve["epoch"], held_out, "--", color=colour)
+                    (lines[f"{name}, validation"],) = drawn
+    for measure, axes in panels.items():
+        axes.set(xlabel="epoch", xscale="log", ylabel=measure, ylim=(0, None))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+        axes.grid(axis="y")
+    figure.legend(lines.values(), lines, loc="outside right center")
     return figure
 
 

@@ -15,12 +15,15 @@ PALETTE = (
     *("#882255", "#44AA99", "#AA4499", "#117733", "#DDCC77", "#661100", "#6699CC", "#555555"),
 )
 NEUTRAL = "#777777"
-_FIXED = (
-    ("best", "best-encoder", "slotte-mlp", "slotte-ensemble", "chan-svm", "chan-svm-ensemble")
-    + ("chan-fcnn-ensemble", "groningen", "tuned-svm", "baseline-2017"),
-    ("char", "word", "pos", "speech"),
-    ("mixed", "traditional", "linear"),
+_SYSTEMS = (
+    *("best", "best-encoder", "slotte-mlp", "slotte-ensemble", "chan-svm", "chan-svm-ensemble"),
+    *("chan-fcnn-ensemble", "groningen", "tuned-svm", "baseline-2017"),
 )
+_FIXED = {
+    name: PALETTE[place]
+    for family in ((*_SYSTEMS, "mixed", "traditional", "linear"), ("char", "word", "pos", "speech"))
+    for place, name in enumerate(family)
+}
 _STYLE: Any = {
     "figure.dpi": 100,
     "figure.facecolor": "white",
@@ -50,8 +53,7 @@ def colours(names: Iterable[Any]) -> dict[Any, str]:
     colours in order, so `colours(corpus.l1s)` gives an L1 one colour in every figure.
     """
     names = list(dict.fromkeys(names))
-    fixed = {name: PALETTE[place] for family in _FIXED for place, name in enumerate(family)}
-    chosen = {name: fixed[name] for name in names if name in fixed}
+    chosen = {name: _FIXED[name] for name in names if name in _FIXED}
     free = [colour for colour in PALETTE if colour not in chosen.values()]
     others = [name for name in names if name not in chosen]
     every = {**chosen, **{name: free[place % len(free)] for place, name in enumerate(others)}}

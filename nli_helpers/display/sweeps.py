@@ -1,4 +1,4 @@
-"""How scores move with a setting, and with training."""
+"""How scores move with a setting."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -46,22 +46,4 @@ def sweep_figure(results: Sweep, setting: str, span: tuple[int, int] | None = No
         axes.grid(axis="y")
     panels[0].set_ylabel("accuracy")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    return figure
-
-
-def learning_figure(results: Mapping[str, Result]) -> Figure:
-    """Networks' loss and accuracy on their training texts, by epoch, with a line for each fold."""
-    figure = new_figure(8, 3.4)
-    panels = dict(zip(("loss", "accuracy"), figure.subplots(1, 2), strict=True))
-    lines = {}
-    for name, colour in colours(results).items():
-        for _, curve in results[str(name)].history().groupby("fold"):
-            for measure, axes in panels.items():
-                (lines[str(name)],) = axes.plot(curve["epoch"], curve[measure], color=colour)
-    for measure, axes in panels.items():
-        axes.set(xlabel="epoch", xscale="log", ylabel=f"training {measure}", ylim=(0, None))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.minorticks_off()
-        axes.grid(axis="y")
-    figure.legend(lines.values(), lines, loc="outside right center")
     return figure

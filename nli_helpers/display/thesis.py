@@ -39,14 +39,6 @@ def _full_names(corpus: Corpus, columns: pd.Index) -> list[str]:
     return [f"Prompts: {labels}."] if labels else []
 
 
-def grid(results: Mapping[tuple[Any, Any], Result], measure: str = "accuracy") -> pd.DataFrame:
-    """An attribute of results that are keyed by row and column, in the order they came in."""
-    rows: dict[Any, dict[Any, float]] = {}
-    for (row, column), result in results.items():
-        rows.setdefault(row, {})[column] = getattr(result, measure)
-    return pd.DataFrame(list(rows.values()), index=list(rows))
-
-
 def per_l1_table(results: Mapping[str, Result]) -> pd.DataFrame:
     """Precision, recall and F1 on each named test set, and their average weighted by texts.
 

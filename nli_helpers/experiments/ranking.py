@@ -8,11 +8,12 @@ import pandas as pd
 from nli_helpers.experiments.result import Result
 
 
-def score_grid(results: Mapping[tuple[Any, Any], Result], metric: str) -> pd.DataFrame:
+def score_grid(results: Mapping[tuple[Any, Any], Result], metric: str = "accuracy") -> pd.DataFrame:
     """The scores of results that are keyed by row and column, in the sweep's order."""
-    rows, columns = (list(dict.fromkeys(names)) for names in zip(*results, strict=True))
-    scores = pd.Series({key: result.score(metric) for key, result in results.items()})
-    return scores.unstack().loc[rows, columns]
+    rows: dict[Any, dict[Any, float]] = {}
+    for (row, column), result in results.items():
+        rows.setdefault(row, {})[column] = result.score(metric)
+    return pd.DataFrame(list(rows.values()), index=list(rows))
 
 
 def ranked(results: Iterable[Result], metric: str) -> list[Result]:

@@ -64,20 +64,24 @@ class Run:
         display(HTML(paragraph(about)), metadata={"nli_folder": str(self.folder)})
         self.note(*self.corpus.notes)
 
-    def sweep(self, systems: Mapping[Key, Any], split: str | Split) -> dict[Key, Result]:
-        """`experiments.sweep` with this run's corpus, seed and scheduler. Saves the predictions."""
-        scheduler = self.parameters.get("scheduler")
+    def sweep(
+        self, systems: Mapping[Key, Any], split: str | Split, corpus: Corpus | None = None
+    ) -> dict[Key, Result]:
+        """`experiments.sweep` on this run's corpus, or on a changed copy. Saves the predictions."""
+        corpus, scheduler = corpus or self.corpus, self.parameters.get("scheduler")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*converge")  # the notes say it, cached or not
-            results = sweep(systems, self.corpus, split, seed=self.seed, scheduler=scheduler)
+            results = sweep(systems, corpus, split, seed=self.seed, scheduler=scheduler)
         self.note(*(note for result in results.values() for note in result.notes))
         for result in results.values():
             self._save_predictions(result)
         return results
 
-    def evaluate(self, system: Any, split: str | Split, name: str | None = None) -> Result:
+    def evaluate(
+        self, system: Any, split: str | Split, name: str | None = None, corpus: Corpus | None = None
+    ) -> Result:
         name = name or (system if isinstance(system, str) else type(system).__name__)
-        return self.sweep({name: system}, split)[name]
+        return self.sweep({name: system}, split, corpus)[name]
 
     def has(self, *units: str) -> bool:
         """Whether the corpus can have these units, or "speech". If not, the notebook says why."""

@@ -95,6 +95,7 @@ def _execute(path: Path, parameters: dict[str, Any], folder: Path) -> None:
 def _own_kernel() -> Iterator[None]:
     """Make `python3` mean this interpreter, whichever kernels the user has installed."""
     argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    argv.append("--IPKernelApp.log_level=CRITICAL")  # it logs its own shutdown as an error
     kernel: dict[str, Any] = {"argv": argv, "display_name": "Python 3", "language": "python"}
     kernel["metadata"] = {"supported_encryption": ["curve"]}
     before = os.environ.get("JUPYTER_PATH", "")
