@@ -40,9 +40,10 @@ class Comparison:
         claim = f"“{self.first}” is {self.verdict} than “{self.second}”"
         if self.verdict == "cannot tell":
             claim = f"We cannot tell “{self.first}” from “{self.second}”"
+        test = "McNemar's p" if self.metric == "accuracy" else "on accuracy, McNemar's p"
         return (
             f"{claim}: {self.difference:+.3f} in {self.metric} (95% interval {self.low:+.3f} to "
-            f"{self.high:+.3f}; McNemar's p = {self.p_value:.2g})."
+            f"{self.high:+.3f}; {test} = {self.p_value:.2g})."
         )
 
 
