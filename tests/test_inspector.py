@@ -14,8 +14,10 @@ from hypothesis import strategies as st
 from nli_helpers import evaluate
 from nli_helpers.display.inspector import evidence_html, inspect
 from nli_helpers.display.inspector.session import PAGE, Session, View
+from nli_helpers.display.inspector.static import static_form
 from nli_helpers.display.inspector.widget import Inspector
 from nli_helpers.errors import NLIError
+from nli_helpers.explanations import largest_confusions
 
 FORMULA, MATHS = "=1+1", r"$\frac$ <i>"
 CELL = View(true=FORMULA, predicted=FORMULA)
@@ -138,3 +140,10 @@ inspect(evaluate("baseline-2017", "demo:220", "cv:2"))"""
     saved = executed.read_text(encoding="utf-8")
     assert len(saved) < 150_000 and "widget" not in saved
     assert not any(text[:30] in saved for text in tiny.essays)
+
+
+def test_a_result_without_a_mistake_has_a_static_form(tiny):
+    marked = tiny.with_columns(text=tiny.table["l1"] + " " + tiny.table["id"])
+    perfect = evaluate("chan-svm", marked)
+    assert perfect.accuracy == 1 and largest_confusions(perfect).empty
+    assert "largest confusions" in repr(static_form([("perfect", perfect)])[1])

@@ -15,11 +15,11 @@ def largest_confusions(result: Result, top: int = 5) -> pd.DataFrame:
     """The mistakes that are made most often."""
     counts = result.confusion()
     cells = counts.stack().rename("essays").reset_index()
-    cells = cells[(cells["true L1"] != cells["predicted L1"]) & (cells["essays"] > 0)]
-    share = cells["essays"] / cells["true L1"].map(counts.sum(axis=1))
-    return (
-        cells.assign(**{"share of true L1": share}).nlargest(top, "essays").reset_index(drop=True)
+    cells["share of true L1"] = cells["essays"] / cells.groupby("true L1")["essays"].transform(
+        "sum"
     )
+    mistakes = cells[(cells["true L1"] != cells["predicted L1"]) & (cells["essays"] > 0)]
+    return mistakes.nlargest(top, "essays").reset_index(drop=True)
 
 
 def confused_together(counts: pd.DataFrame) -> list[str]:
