@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from nli_helpers.corpus import clean_text
 from nli_helpers.display.inspector import evidence_html
 from nli_helpers.display.style import NEUTRAL, new_figure
-from nli_helpers.display.tables import html_table
 from nli_helpers.display.text import STILL, paragraph
 from nli_helpers.errors import NLIError
 from nli_helpers.experiments import Result
@@ -25,7 +24,8 @@ def prediction_html(model: TrainedModel, text: str) -> str:
         return cautions
     ranked = model.ranked(text)
     evidence = evidence_html(model.system, clean_text(text), *ranked.index[:2])
-    return html_table(ranked.head(5).to_frame().T) + evidence + cautions
+    likeliest = ", ".join(f"{l1} {share:.0%}" for l1, share in ranked.head(5).items())
+    return paragraph(likeliest, "font-weight: bold") + evidence + cautions
 
 
 def paste_box(model: TrainedModel, text: str = "") -> Any:
