@@ -1,4 +1,5 @@
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -7,7 +8,15 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from nli_helpers.errors import NLIError
-from nli_helpers.features import UNITS, NgramCounter, Ngrams, streams, token_spans, tokenise
+from nli_helpers.features import (
+    UNITS,
+    NgramCounter,
+    Ngrams,
+    counting,
+    streams,
+    token_spans,
+    tokenise,
+)
 
 few_symbols = st.text("ab A.\n\t\x00é😀", max_size=30)
 texts = st.lists(few_symbols | st.text(max_size=30), min_size=1, max_size=6)
@@ -19,14 +28,18 @@ def as_dicts(matrix, names):
     return [dict(zip(names[row.indices], row.data, strict=True)) for row in matrix.tocsr()]
 
 
-@given(texts, texts, st.sampled_from(["char", "word"]), ranges, st.integers(1, 2))
-def test_counts_equal_count_vectorizers(train, test, unit, ngram_range, min_df):
+@given(
+    texts, texts, st.sampled_from(["char", "word"]), ranges, st.integers(1, 2), st.integers(1, 99)
+)
+def test_counts_equal_count_vectorizers(train, test, unit, ngram_range, min_df, band_size):
     words = {"token_pattern": r"\S+"} if unit == "word" else {}
     theirs = CountVectorizer(
         analyzer=unit, ngram_range=ngram_range, lowercase=False, min_df=min_df, **words
     )
     ours = NgramCounter(unit, ngram_range, min_df)
-    fitted = ours.fit_transform(train)
+    with patch.object(counting, "_BAND_SIZE", band_size):
+        fitted = ours.fit_transform(train)
+    assert fitted.dtype == ours.transform(test).dtype == np.int32
     try:
         expected = theirs.fit_transform(train)
     except ValueError:  # it refuses an empty vocabulary

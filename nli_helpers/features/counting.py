@@ -1,7 +1,8 @@
 """The one n-gram counter.
 
-Sorting all positions by the symbols that follow them puts equal n-grams side by side, for every
-n at once. One pass then numbers the n-grams in alphabetical order and counts them for each text.
+Sorting positions by the symbols that follow them puts equal n-grams side by side, for every n at
+once. One pass then numbers the n-grams in alphabetical order and counts them for each text. The
+alphabet is cut into bands, which are counted apart: each fits a core's cache, and needs no other.
 """
 
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from nli_helpers.errors import NLIError
+from nli_helpers.features import sorting
 from nli_helpers.features.streams import Stream
 from nli_helpers.features.vocabulary import Vocabulary
-from nli_helpers.parallel import check_fits
+from nli_helpers.parallel import check_fits, thread_map
 
 MAX_ORDER = 50
+_BAND_SIZE, _MOST_BANDS = 100_000, 32  # positions, and bands
 
 
 @dataclass(frozen=True)
@@ -38,24 +41,37 @@ def count(stream: Stream, ngram_range: tuple[int, int]) -> Counts:
     advice = "Use fewer n-gram lengths or fewer texts."
     if capacity >= 2**31:
         raise NLIError(f"{job} meets {capacity:,} n-grams, and the limit is {2**31:,}. {advice}")
-    check_fits(8 * capacity + 16 * len(stream.symbols), job, advice)
-    symbols = np.concatenate([stream.symbols, np.zeros(high, np.int32)])
-    positions = _sorted_positions(symbols, len(stream.alphabet), high)
-    lengths, shared = _overlaps(symbols, positions, high)
-    sizes = np.diff(stream.bounds)
-    rows = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes).take(positions)
-    n_columns = int((np.maximum(lengths, low - 1) - np.maximum(shared, low - 1)).sum())
-    grams = np.zeros((n_columns, high), np.int32)
-    columns, counts = np.empty(capacity, np.int32), np.zeros(capacity, np.int32)
-    starts = stream.bounds * (high - low + 1)
-    _spell_columns(symbols, positions, lengths, shared, low, grams)
-    ends = _tally(rows, lengths, shared, low, high, starts, columns, counts)
-    bounds = _close_gaps(starts, ends, columns, counts)
+    check_fits(8 * capacity + 12 * len(stream.symbols), job, advice)
+    n_texts, n_bands = (
+        len(stream.bounds) - 1,
+        min(len(stream.symbols) // _BAND_SIZE + 1, _MOST_BANDS),
+    )
+    by_band, sizes = _deal(stream.symbols, stream.bounds, len(stream.alphabet), n_bands)
+    edges = np.cumsum([0, *sizes.sum(axis=0)])
+    # Each text has room for all its n-grams, band after band.
+    starts = (sizes.cumsum().reshape(sizes.shape) - sizes) * (high - low + 1)
+    ends = starts.astype(np.uint32)
+    columns, counts = np.empty(capacity, np.int32), np.empty(capacity, np.int32)
+
+    def count_band(band: int) -> np.ndarray:
+        positions = by_band[edges[band] : edges[band + 1]]
+        order, repeats = sorting.sort(stream, positions, high)
+        positions = positions.take(order)
+        rows = np.repeat(np.arange(n_texts, dtype=np.int32), sizes[:, band]).take(order)
+        lengths, shared = sorting.overlaps(stream.symbols, positions, repeats, high)
+        ends[:, band] = _tally(
+            rows, lengths, shared, low, high, ends[:, band].copy(), columns, counts
+        )
+        return _spell_columns(stream.symbols, positions, lengths, shared, low, high)
+
+    grams = thread_map(count_band, range(n_bands))
+    first_columns = np.cumsum([0, *map(len, grams)])
+    bounds = _close_gaps(starts, ends, first_columns, columns, counts)
     for array in (columns, counts):
         array.resize(bounds[-1], refcheck=False)
-    matrix = csr_matrix((counts, columns, bounds), shape=(len(sizes), n_columns))
+    matrix = csr_matrix((counts, columns, bounds), shape=(n_texts, first_columns[-1]))
     matrix.has_canonical_format = True
-    return Counts(matrix, Vocabulary(grams, stream.alphabet))
+    return Counts(matrix, Vocabulary(np.concatenate(grams), stream.alphabet))
 
 
 def _checked(ngram_range: tuple[int, int]) -> tuple[int, int]:
@@ -68,57 +84,28 @@ def _checked(ngram_range: tuple[int, int]) -> tuple[int, int]:
     )
 
 
-def _sorted_positions(symbols: np.ndarray, n_symbols: int, depth: int) -> np.ndarray:
-    """All positions, ordered by their next `depth` symbols.
-
-    NumPy sorts integers many times faster than it finds their order, so each key carries its own
-    index under as many symbols as fit. The last symbols go first, as in a radix sort.
-    """
-    size = len(symbols) - depth
-    index_bits, symbol_bits = size.bit_length(), max(1, (n_symbols - 1).bit_length())
-    per_key = (64 - index_bits) // symbol_bits
-    positions, keys = np.arange(size, dtype=np.int32), np.empty(size, np.uint64)
-    for first in reversed(range(0, depth, per_key)):
-        _pack(
-            symbols[first:], positions, min(per_key, depth - first), symbol_bits, index_bits, keys
-        )
-        keys.sort()
-        keys &= np.uint64(2**index_bits - 1)
-        positions = positions.take(keys.view(np.int64))
-    return positions
-
-
 @numba.njit(cache=True, nogil=True)
-def _pack(
-    symbols: np.ndarray,
-    positions: np.ndarray,
-    width: int,
-    symbol_bits: int,
-    index_bits: int,
-    keys: np.ndarray,
-) -> None:
-    for index, position in enumerate(positions):
-        key = 0
-        for place in range(width):
-            key = key << symbol_bits | symbols[np.uint32(position + place)]
-        keys[index] = key << index_bits | index
-
-
-@numba.njit(cache=True, nogil=True)
-def _overlaps(symbols: np.ndarray, positions: np.ndarray, high: int) -> tuple[np.ndarray, ...]:
-    """For each position: the symbols before a break, and how many the position before shares."""
-    lengths, shared = np.empty(len(positions), np.uint8), np.empty(len(positions), np.uint8)
-    previous = len(positions)  # in the padding, which shares nothing
-    for index, position in enumerate(positions):
-        length, common, unbroken, same = 0, 0, True, True
-        for place in range(high):  # without branches, which the processor could not predict
-            symbol = symbols[np.uint32(position + place)]
-            unbroken &= symbol != 0
-            same &= unbroken & (symbol == symbols[np.uint32(previous + place)])
-            length += unbroken
-            common += same
-        lengths[index], shared[index], previous = length, common, position
-    return lengths, shared
+def _deal(
+    symbols: np.ndarray, bounds: np.ndarray, n_symbols: int, n_bands: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions, band by band, and how many each text has in each band."""
+    frequency = np.zeros(n_symbols, np.int64)
+    for symbol in symbols:
+        frequency[np.uint32(symbol)] += 1
+    band_of, ends = np.empty(n_symbols, np.uint8), np.zeros(n_bands, np.uint32)
+    for symbol, before in enumerate(np.cumsum(frequency) - frequency):
+        band_of[symbol] = band = before * n_bands // (len(symbols) + 1)
+        ends[band + 1 :] += np.uint32(frequency[symbol])
+    positions = np.empty(len(symbols), np.int32)
+    sizes = np.empty((len(bounds) - 1, n_bands), np.int64)
+    for row in range(len(sizes)):
+        sizes[row] = ends
+        for position in range(np.uint32(bounds[row]), np.uint32(bounds[row + 1])):
+            own = band_of[np.uint32(symbols[position])]
+            positions[ends[own]] = position
+            ends[own] += 1
+        sizes[row] = ends - sizes[row]
+    return positions, sizes
 
 
 @numba.njit(cache=True, nogil=True)
@@ -128,14 +115,18 @@ def _spell_columns(
     lengths: np.ndarray,
     shared: np.ndarray,
     low: int,
-    grams: np.ndarray,
-) -> None:
-    column = 0
+    high: int,
+) -> np.ndarray:
+    n_columns = 0
+    for index in range(len(positions)):
+        n_columns += max(lengths[index], low - 1) - max(shared[index], low - 1)
+    grams, column = np.zeros((n_columns, high), np.int32), 0
     for index, position in enumerate(positions):
         for order in range(max(low, shared[index] + 1), lengths[index] + 1):
             for place in range(order):
                 grams[column, place] = symbols[np.uint32(position + place)]
             column += 1
+    return grams
 
 
 @numba.njit(cache=True, nogil=True)
@@ -145,42 +136,49 @@ def _tally(
     shared: np.ndarray,
     low: int,
     high: int,
-    starts: np.ndarray,
+    ends: np.ndarray,
     columns: np.ndarray,
     counts: np.ndarray,
 ) -> np.ndarray:
-    """Fill each row's space from its start, and return where each ends."""
-    ends = starts[:-1].astype(np.uint32)
+    """Add to each row's room from its end, and return the new ends."""
     current = np.zeros(high + 1, np.int32)  # the column of this position's n-gram of each order
-    latest = np.full((len(ends), high + 1), -1, np.int32)  # the same, when each row was last met
-    slots = np.zeros((len(ends), high + 1), np.uint32)  # and where that count stands
+    # For each row and order: the column when the row was last met, its slot, and its count.
+    latest = np.full((len(ends), high - low + 1, 3), -1, np.int32)
     n_columns = 0
     for index in range(len(rows)):
         row = np.uint32(rows[index])
         end = ends[row]
         for order in range(np.uint32(low), np.uint32(lengths[index] + 1)):
+            place = np.uint32(order - low)
             is_new = order > shared[index]
             column = n_columns if is_new else current[order]
             n_columns += is_new
-            first_in_row = latest[row, order] != column
-            slot = end if first_in_row else slots[row, order]
+            first_in_row = latest[row, place, 0] != column
+            slot = end if first_in_row else np.uint32(latest[row, place, 1])
             end = np.uint32(end + first_in_row)
-            current[order] = latest[row, order] = columns[slot] = column
-            slots[row, order] = slot
-            counts[slot] += 1
+            current[order] = latest[row, place, 0] = columns[slot] = column
+            latest[row, place, 1] = slot
+            so_far = 0 if first_in_row else latest[row, place, 2]
+            counts[slot] = latest[row, place, 2] = so_far + 1
         ends[row] = end
     return ends
 
 
 @numba.njit(cache=True, nogil=True)
 def _close_gaps(
-    starts: np.ndarray, ends: np.ndarray, columns: np.ndarray, counts: np.ndarray
+    starts: np.ndarray,
+    ends: np.ndarray,
+    first_columns: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
 ) -> np.ndarray:
-    bounds = np.zeros(len(starts), np.int32)
-    for row in range(len(ends)):
-        to, size = np.uint64(bounds[row]), np.uint64(ends[row] - starts[row])
-        for offset in range(size):
-            slot = np.uint64(starts[row]) + offset
-            columns[to + offset], counts[to + offset] = columns[slot], counts[slot]
-        bounds[row + 1] = to + size
+    """Join the bands into rows, with the columns numbered through. Returns the rows' bounds."""
+    bounds, to = np.zeros(len(starts) + 1, np.int32), np.uint64(0)
+    for row in range(len(starts)):
+        for band in range(starts.shape[1]):
+            first = first_columns[band]
+            for slot in range(np.uint64(starts[row, band]), np.uint64(ends[row, band])):
+                columns[to], counts[to] = columns[slot] + first, counts[slot]
+                to += np.uint64(1)
+        bounds[row + 1] = to
     return bounds

@@ -81,10 +81,13 @@ class NgramCounter(_Counter):
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> csr_matrix:
         if self.min_df > 1:
-            return super().fit_transform(X)
+            return super().fit_transform(X).astype(np.int32)
         counts, _ = self._count(as_texts(X))  # nothing to leave out, so nothing to copy
         self.vocabulary_ = counts.vocabulary
         return counts.matrix
+
+    def transform(self, X: Iterable[str]) -> csr_matrix:
+        return super().transform(X).astype(np.int32)
 
     def _count(self, texts: np.ndarray) -> tuple[Counts, np.ndarray]:
         if self.unit == "char":
