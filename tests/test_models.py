@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 from nli_helpers import evaluate, load_corpus, sparse, systems
 from nli_helpers.errors import NLIError
 from nli_helpers.essays import independent_groups
-from nli_helpers.models import MLP, LinearSVM, kernels
+from nli_helpers.models import MLP, LinearSVM, kernels, mlp, twins
 from nli_helpers.models.backend import keras_and_tensorflow
 from nli_helpers.models.gram import add_gram
 
@@ -42,6 +42,33 @@ def test_sparse_training_takes_the_same_steps_as_plain_keras(
     np.testing.assert_allclose(ours.history_["loss"], history["loss"], atol=2e-3)
     np.testing.assert_allclose(ours.predict_proba(X), plain(X.toarray()), atol=5e-3)
     assert ours.history_["loss"][-1] < 0.9 * ours.history_["loss"][0]
+
+
+@pytest.mark.parametrize(("batch_size", "fitted_loss"), [(1, 0), (16, 0), (16, 0.5)])
+def test_twins_long_absences_and_an_early_end_change_no_weight(
+    monkeypatch, batch_size, fitted_loss
+):
+    X, y = problem()
+    X = 10 * X[:, np.arange(500) ** 2 % 293]
+    assert len(set(twins.first_twins(sparse.as_rows(X)))) < 200
+    in_order = np.split(np.arange(60), range(batch_size, 60, batch_size))
+    monkeypatch.setattr(MLP, "_batches", lambda *_: in_order)
+    monkeypatch.setattr(mlp, "FITTED_LOSS", fitted_loss)
+    most = 30 if fitted_loss else 3
+    ours = MLP(0, epochs=most, batch_size=batch_size, learning_rate=0.01)
+    plain = clone(ours).set_params(epochs=0).fit(X, y).to_keras()
+    keras, _ = keras_and_tensorflow()
+    plain.compile(keras.optimizers.Adam(0.01), "sparse_categorical_crossentropy")
+    epochs = len(ours.fit(X, y).history_["loss"])
+    assert (epochs < most) == bool(fitted_loss)
+    plain.fit(X.toarray(), y, batch_size, epochs, shuffle=False, verbose=0)
+    np.testing.assert_allclose(ours.input_weights_[:-1], plain.get_weights()[0], atol=2e-3)
+
+
+@given(st.lists(st.lists(st.integers(0, 2), min_size=3, max_size=3), min_size=1, max_size=12))
+def test_a_columns_first_twin_is_the_first_that_equals_it(columns):
+    first = twins.first_twins(sparse.as_rows(np.transpose(columns)))
+    assert first.tolist() == [columns.index(column) for column in columns]
 
 
 def test_training_ends_once_the_data_is_fitted():

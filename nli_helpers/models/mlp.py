@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nli_helpers import sparse
 from nli_helpers.errors import NLIError
+from nli_helpers.models import twins
 from nli_helpers.models.backend import keras_and_tensorflow
 from nli_helpers.models.base import Classifier
 from nli_helpers.models.head import Head, head_for
@@ -59,7 +60,9 @@ class MLP(Classifier):
             later = [_glorot(*shape, rng) for shape in pairwise(widths)]
             head = self._head()
             head.start([part for w in later for part in (w[:-1], w[-1])], self.learning_rate)
-            self.history_ = self._train(X, classes, head, rng)
+            first = np.arange(X.shape[1]) if self.input_dropout else twins.first_twins(X)
+            with twins.joined(self.input_weights_, np.append(first, len(first))) as sizes:
+                self.history_ = self._train(X, classes, sizes, head, rng)
             self.head_weights_ = head.model.get_weights()
         return self
 
@@ -103,17 +106,30 @@ class MLP(Classifier):
         return model
 
     def _train(
-        self, X: csr_matrix, classes: np.ndarray, head: Head, rng: np.random.Generator
+        self,
+        X: csr_matrix,
+        classes: np.ndarray,
+        sizes: np.ndarray,
+        head: Head,
+        rng: np.random.Generator,
     ) -> dict[str, list[float]]:
-        steps = self.epochs * -(-len(classes) // self.batch_size)
-        layer = InputLayer(self.input_weights_, self.learning_rate, steps)
+        steps = -(-len(classes) // self.batch_size)
+        used = np.where(sizes > 0, np.arange(len(sizes), dtype=np.int32), np.int32(-1))
+        batches = (
+            batch_of(X, rows, used, self.input_dropout, rng)
+            for _ in range(self.epochs)
+            for rows in self._batches(len(classes), rng)
+        )
+        layer = InputLayer(
+            self.input_weights_, sizes, batches, self.learning_rate, self.epochs * steps
+        )
         history: dict[str, list[float]] = {"loss": [], "accuracy": []}
         gradient = None
         for _ in range(self.epochs):
             total_loss, right = 0.0, 0
-            for rows in self._batches(len(classes), rng):
+            for _ in range(steps):
                 stop_if_cancelled()
-                sums = layer.advance(gradient, batch_of(X, rows, self.input_dropout, rng))
+                sums, rows = layer.advance(gradient), layer.batch.texts
                 gradient, logits, loss = head.learn(sums, classes[rows])
                 total_loss += float(loss) * len(rows)
                 right += int((logits.argmax(axis=1) == classes[rows]).sum())
@@ -121,7 +137,7 @@ class MLP(Classifier):
             history["accuracy"].append(right / len(classes))
             if right == len(classes) and history["loss"][-1] < FITTED_LOSS:
                 break
-        layer.advance(gradient, None)
+        layer.finish(gradient)
         return history
 
     def _batches(self, n_texts: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
