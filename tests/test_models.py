@@ -127,6 +127,14 @@ def test_best_in_parts_agrees_with_best_in_one_piece():
     assert (whole.predictions["predicted"] == in_parts.predictions["predicted"]).mean() > 0.85
 
 
+def test_best_in_many_parts_loses_little_on_real_essays(shared_data):
+    corpus = load_corpus(shared_data / "ilcowe.tar.gz")
+    system = systems.best(corpus, without=set(systems.BEST_VIEWS) - {"word_line"})
+    whole = evaluate(system, corpus, "test")
+    in_parts = evaluate(system.set_params(max_texts=700), corpus, "test")
+    assert in_parts.accuracy > whole.accuracy - 0.04
+
+
 def test_best_keeps_no_ngram_of_a_single_writer(tiny):
     texts = [f"{text} Zanzibar" if row < 2 else text for row, text in enumerate(tiny.essays)]
     corpus = tiny.with_columns(text=texts, writer=[f"w{row // 2}" for row in range(len(tiny))])

@@ -18,6 +18,9 @@ from nli_helpers.features.tagging import tagger_version
 from nli_helpers.features.units import UNITS, stream_of, symbol_spans
 from nli_helpers.features.vocabulary import Vocabulary
 
+# Past this many texts a corpus's counts may not stay in memory, so a small share is counted alone.
+_MOST_SHARED = 14_000
+
 
 class _Counter(TransformerMixin, BaseEstimator):
     """Learns a vocabulary from the training texts' rows of counts that may cover more texts."""
@@ -146,14 +149,15 @@ class Ngrams(_Counter):
         return np.concatenate(found)
 
     def _count(self, texts: np.ndarray) -> tuple[Counts, np.ndarray]:
-        collection, rows = locate(texts) or (None, np.arange(len(texts)))
+        collection, rows = locate(texts) or (None, np.arange(0))
         if collection is not None and collection.language != self.language_:
             raise NLIError(
                 f"These essays are in {collection.language!r}, and the features are for "
                 f"{self.language_!r}."
             )
-        if collection is None:
+        if collection is None or len(collection.texts) > max(_MOST_SHARED, 2 * len(texts)):
             collection = Collection(list(map(str, texts)), self.language_, self.tagger_)
+            rows = np.arange(len(texts))
         elif collection.tagger != self.tagger_:
             collection = Collection(collection.texts, self.language_, self.tagger_)
         key = (collection.text_digest, self.unit, repr(self.ngram_range))

@@ -1,9 +1,10 @@
 """What all our classifiers share."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import _BaseComposition
 
 from nli_helpers.errors import NLIError
 
@@ -45,3 +46,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+class Composite(Classifier, _BaseComposition):
+    """Its named parts are parameters too, as a pipeline's steps are."""
+
+    _parts_name: str
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return self._get_params(self._parts_name, deep=deep)
+
+    def set_params(self, **params: Any) -> Self:
+        return self._set_params(self._parts_name, **params)
+
+    def inner(self) -> list[Any]:
+        """The parts, unfitted and without their names."""
+        return [part for _, part in getattr(self, self._parts_name)]
