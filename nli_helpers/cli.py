@@ -1,6 +1,7 @@
 """The `nli` command: argument parsing, and nothing else."""
 
 import argparse
+import os
 import sys
 from typing import Any
 
@@ -19,6 +20,10 @@ def main(argv: list[str] | None = None) -> int:
         from nli_helpers import commands  # late, so that --help is quick
 
         getattr(commands, arguments.pop("command"))(**arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return 141
     except (NLIError, OSError, MemoryError) as error:
         print(f"nli: {str(error) or 'Out of memory.'}", file=sys.stderr)
         return 1

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nli_helpers.errors import NLIError
-from nli_helpers.files import check_writable, replacing
+from nli_helpers.files import check_writable, write_whole
 
 
 def run(notebooks: list[str], given: dict[str, str] | None = None, **options: Any) -> None:
@@ -131,8 +131,8 @@ def _check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
 def _write_csv(frame: Any, path: str | None) -> None:
     from nli_helpers.display.tables import csv_text
 
+    text = csv_text(frame, index=False)
     if path is None:
-        sys.stdout.write(csv_text(frame, index=False))
-        return
-    with replacing(path) as scratch:
-        scratch.write_bytes(csv_text(frame, index=False).encode())
+        sys.stdout.write(text)
+    else:
+        write_whole(path, text)

@@ -25,6 +25,11 @@ def replacing(path: str | Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def write_whole(path: str | Path, content: str | bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
 def check_writable(path: Path) -> None:
     if path.is_dir():
         raise NLIError(f"{path} is a folder. Name a file to write.")

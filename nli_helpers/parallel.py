@@ -31,19 +31,23 @@ def cores() -> int:
     return 1 if hasattr(_worker, "cancelled") else _machine_cores()
 
 
-def thread_map(work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
-    """`work` on each item, in order, using the free cores."""
+def thread_map(
+    work: Callable[[Item], Value], items: Iterable[Item], at_once: int | None = None
+) -> list[Value]:
+    """`work` on each item, in order, using the free cores, for at most `at_once` at a time."""
     items = list(items)
-    if len(items) < 2 or cores() == 1:
+    threads = min(len(items), cores(), at_once or cores())
+    if threads < 2:
         return [work(item) for item in items]
-    cancelled = threading.Event()
+    cancelled, turns = threading.Event(), threading.Semaphore(threads)
 
     def run(item: Item) -> Value:
         _worker.cancelled = cancelled
-        stop_if_cancelled()
-        return work(item)
+        with turns:
+            stop_if_cancelled()
+            return work(item)
 
-    with _blas().limit(limits=max(1, cores() // len(items)), user_api="blas"):
+    with _blas().limit(limits=cores() // threads, user_api="blas"):
         futures = [_pool().submit(run, item) for item in items]
         try:
             return [future.result() for future in futures]
@@ -77,6 +81,11 @@ def check_fits(size: float, purpose: str, advice: str) -> None:
             f"{purpose} needs {size / 1e9:.1f} GB of memory, and this machine can give "
             f"{_BUDGET / 1e9:.1f} GB. {advice}"
         )
+
+
+def room_for(size: float) -> int:
+    """How many jobs of `size` bytes may run at once. One always may."""
+    return max(1, int(_BUDGET // max(size, 1)))
 
 
 @contextmanager

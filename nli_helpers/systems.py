@@ -16,7 +16,7 @@ from nli_helpers.errors import NLIError, unknown
 from nli_helpers.features import EncoderVectors, Ngrams, SpeechVectors, why_unavailable
 from nli_helpers.features.encoder import ENGLISH, MULTILINGUAL
 from nli_helpers.models import MLP, BaggedLDA, Ensemble, LinearSVM, SummedKernels
-from nli_helpers.models.recipes import parts
+from nli_helpers.models.recipes import check_seed, parts, seeded
 from nli_helpers.preprocessors import Anova, Weighting, common_linear, tfidf_chi2
 
 # Slotte (2018)
@@ -224,6 +224,15 @@ def build(name: str, corpus: Corpus | None = None, encoder: str | None = None) -
     if encoder is not None and name != "best-encoder":
         raise NLIError(f"Only best-encoder takes an encoder, and {name} does not.")
     return RECIPES[name](corpus) if encoder is None else best_encoder(corpus, encoder)
+
+
+def name_of(system: Any) -> str:
+    return system if isinstance(system, str) else type(system).__name__
+
+
+def prepared(system: Any, corpus: Corpus, seed: int) -> Any:
+    """A seeded, unfitted copy of a system, given by name or as an estimator."""
+    return seeded(build(system, corpus) if isinstance(system, str) else system, check_seed(seed))
 
 
 def left_out(name: str, corpus: Corpus) -> list[str]:

@@ -17,7 +17,7 @@ from nli_helpers.models import SummedKernels, class_scores
 from nli_helpers.models.calibration import sharpness
 from nli_helpers.models.fitting import held_out
 from nli_helpers.models.folds import deal
-from nli_helpers.models.recipes import check_seed, seeded
+from nli_helpers.models.memory import fits_at_once
 
 MIN_LETTERS = 50  # about ten words of English
 _BATCH = 2000  # texts, so that memory does not grow with the input
@@ -92,13 +92,12 @@ def train(
     system: Any, corpus: Corpus | str = "demo", *, seed: int = 0, name: str | None = None
 ) -> TrainedModel:
     """Fit a system, by name or as an estimator, to `training_texts(corpus)`."""
-    corpus = training_texts(corpus if isinstance(corpus, Corpus) else load_corpus(corpus))
-    name = name or (system if isinstance(system, str) else type(system).__name__)
-    recipe = systems.build(system, corpus) if isinstance(system, str) else system
-    estimator = seeded(recipe, check_seed(seed))
+    corpus = training_texts(load_corpus(corpus))
+    estimator = systems.prepared(system, corpus, seed)
+    fits_at_once([estimator], corpus.essays)  # refuses now what the memory cannot hold
     factor = 1.0 if isinstance(estimator, SummedKernels) else _calibrate(estimator, corpus, seed)
     fitted = estimator.fit(corpus.essays, corpus.labels)
-    return TrainedModel(name, fitted, factor, corpus.title, len(corpus))
+    return TrainedModel(name or systems.name_of(system), fitted, factor, corpus.title, len(corpus))
 
 
 def training_texts(corpus: Corpus) -> Corpus:

@@ -87,7 +87,7 @@ def test_a_model_is_trained_and_predicts_files_folders_and_tables(tiny, tmp_path
         ("run 05 -p promt P5", "Choose from: corpus, prompt"),
         ("run 00 -p prompt P5", "Unknown parameter 'prompt'"),
         ("run 05 -p prompt P9", "Unknown prompt"),
-        ("run 03 -p full_grid maybe", "true or false"),
+        ("run 03 -p full_grid maybe", "True or False"),
         ("run 42", "00_corpus"),
     ],
 )

@@ -6,7 +6,6 @@ from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from nli_helpers.corpus.build import some
@@ -29,7 +28,7 @@ def summary(corpus: Corpus) -> dict[str, Any]:
     return {
         "texts": len(table),
         "writers": table["writer"].nunique(),
-        "words": int(_words(table).sum()),
+        "words": int(corpus.words.sum()),
         "l1s": _sizes(table["l1"]),
         "prompts": _sizes(table["prompt"]),
     }
@@ -41,7 +40,7 @@ def audit(corpus: Corpus) -> pd.DataFrame:
     findings = {
         "how it was read": " ".join(corpus.notes) or "Nothing was renamed or left out.",
         "empty texts": _texts(table["id"][table["text"] == ""], "Experiments leave them out."),
-        "short texts": _short(table),
+        "short texts": _short(corpus),
         "duplicate texts": _duplicates(table),
         "missing L1s": _texts(table["id"][table["l1"] == ""], "Experiments leave them out."),
         "suspect labels": " ".join(_suspect_labels(corpus)) or "None.",
@@ -54,10 +53,6 @@ def audit(corpus: Corpus) -> pd.DataFrame:
     return pd.DataFrame(findings.items(), columns=["check", "finding"])
 
 
-def _words(table: pd.DataFrame) -> np.ndarray:
-    return np.array([len(text.split()) for text in table["text"]], dtype=int)
-
-
 def _sizes(labels: pd.Series) -> dict[str, int]:
     sizes = labels[labels != ""].value_counts().to_dict()
     return dict(sorted(sizes.items(), key=lambda size: (-size[1], size[0])))
@@ -67,10 +62,9 @@ def _texts(ids: pd.Series, meaning: str) -> str:
     return f"{len(ids):,} (id {some(ids, 3)}). {meaning}" if len(ids) else "None."
 
 
-def _short(table: pd.DataFrame) -> str:
-    words = _words(table)
-    short = (words > 0) & (words < SHORT_TEXT)
-    return _texts(table["id"][short], f"Under {SHORT_TEXT} words say little about an L1.")
+def _short(corpus: Corpus) -> str:
+    short = corpus.words.between(1, SHORT_TEXT - 1)
+    return _texts(corpus.table["id"][short], f"Under {SHORT_TEXT} words say little about an L1.")
 
 
 def _duplicates(table: pd.DataFrame) -> str:

@@ -49,7 +49,7 @@ class Predictability:
 
 def prompt_predictability(corpus: Corpus) -> Predictability:
     """How well the prompt predicts the L1. Having none is a clue too, so a blank counts as one."""
-    table = _experiment_table(corpus)
+    table = _for_experiments(corpus).table
     given = table["prompt"] != ""
     blank = _accuracy(given, table) if given.nunique() == 2 else None
     return Predictability("prompt", _accuracy(table["prompt"], table), _majority(table), blank)
@@ -57,17 +57,16 @@ def prompt_predictability(corpus: Corpus) -> Predictability:
 
 def length_predictability(corpus: Corpus) -> Predictability:
     """How well the number of words predicts the L1, in bins of equally many texts."""
-    table = _experiment_table(corpus)
-    words = pd.Series([len(text.split()) for text in table["text"]], table.index, dtype=int)
-    bins = np.ceil(words.rank(pct=True) * LENGTH_BINS)
-    return Predictability("length", _accuracy(bins, table), _majority(table))
+    corpus = _for_experiments(corpus)
+    bins = np.ceil(corpus.words.rank(pct=True) * LENGTH_BINS)
+    return Predictability("length", _accuracy(bins, corpus.table), _majority(corpus.table))
 
 
-def _experiment_table(corpus: Corpus) -> pd.DataFrame:
+def _for_experiments(corpus: Corpus) -> Corpus:
     try:
-        return corpus.for_experiments().table
+        return corpus.for_experiments()
     except NLIError:
-        return corpus.table[corpus.table["l1"] != ""]
+        return corpus.subset(corpus.table["l1"] != "")
 
 
 def _majority(table: pd.DataFrame) -> float:

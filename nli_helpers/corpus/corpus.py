@@ -70,6 +70,11 @@ class Corpus:
         return np.array(self.table["l1"].tolist(), dtype=str)
 
     @cached_property
+    def words(self) -> pd.Series:
+        """Each text's length."""
+        return pd.Series([len(text.split()) for text in self.table["text"]], dtype=int)
+
+    @cached_property
     def l1s(self) -> list[str]:
         return sorted(set(self.table["l1"]) - {""})
 

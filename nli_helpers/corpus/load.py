@@ -15,14 +15,9 @@ from nli_helpers.corpus.languages import language_code
 from nli_helpers.corpus.layouts import table
 from nli_helpers.corpus.paths import read_path
 from nli_helpers.corpus.tables import from_frame
-from nli_helpers.errors import NLIError, unknown
+from nli_helpers.errors import NLIError, as_flag, unknown
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Corpus
-
-_ANSWERS = {
-    **dict.fromkeys(("true", "yes", "1"), True),
-    **dict.fromkeys(("false", "no", "0", "none", ""), False),
-}
 
 
 def load_corpus(
@@ -41,9 +36,7 @@ def load_corpus(
     L1s with that many texts. `tagger` names a spaCy pipeline. `columns` maps roles to a table's
     own column names, as in `{"text": "Aufsatz"}` or "text=Aufsatz".
     """
-    # papermill hands over whatever was typed: "false" is a string, and a true one.
-    if (accepted := _ANSWERS.get(str(accept_licence).strip().lower())) is None:
-        raise NLIError(f"accept_licence must be True or False, not {accept_licence!r}.")
+    accepted = as_flag("accept_licence", accept_licence)
     least = None if min_texts in (None, "") else _whole_number("min_texts", min_texts)
     if not isinstance(tagger, str | None):
         raise NLIError(f"tagger must be the name of a spaCy pipeline, not {tagger!r}.")

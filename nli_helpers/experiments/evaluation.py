@@ -1,7 +1,9 @@
 """Running systems over a split."""
 
-from collections.abc import Hashable, Mapping
+import time
+from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 from sklearn.base import clone
@@ -11,17 +13,20 @@ from nli_helpers.cache import Arrays
 from nli_helpers.corpus import Corpus, load_corpus
 from nli_helpers.errors import NLIError
 from nli_helpers.experiments.cluster import remote_fits
-from nli_helpers.experiments.result import Result, predictions_of
+from nli_helpers.experiments.processes import process_fits
+from nli_helpers.experiments.result import Result, key_name, predictions_of
 from nli_helpers.experiments.splits import Fold, Split, make_split, without_overlap
 from nli_helpers.models.fitting import Fit, fit_and_score, held_out, outcome_of
-from nli_helpers.models.recipes import can_share_process, check_seed, describe, seeded
-from nli_helpers.parallel import thread_map
+from nli_helpers.models.memory import fits_at_once
+from nli_helpers.models.recipes import can_leave_process, can_share_process, check_seed, describe
+from nli_helpers.parallel import cores, thread_map
 from nli_helpers.progress import progress_bar
 
 Key = TypeVar("Key", bound=Hashable)
 
 _RESERVED_COLUMNS = {"id", "l1", "writer", "prompt", "fold", "predicted"}
 _REMOTE_AT_ONCE = 256
+_STARTING_PROCESSES = 5  # seconds, with their imports and their own counts
 
 
 def evaluate(
@@ -39,7 +44,7 @@ def evaluate(
     `split` is "dev", "test", "cv", "cv:5", "prompt:P5", "prompts" or "prompts:20". `seed` deals
     the folds, and seeds each part of the system that has no `random_state` of its own.
     """
-    name = name or (system if isinstance(system, str) else type(system).__name__)
+    name = name or recipes.name_of(system)
     return sweep({name: system}, corpus, split, seed=seed, scheduler=scheduler)[name]
 
 
@@ -55,18 +60,14 @@ def sweep(
 
     Each fit is cached as it ends, so an interrupted sweep resumes where it stopped.
     """
-    seed = check_seed(seed)
-    corpus = (corpus if isinstance(corpus, Corpus) else load_corpus(corpus)).for_experiments()
+    corpus = load_corpus(corpus).for_experiments()
     if clash := _RESERVED_COLUMNS.intersection(corpus.l1s):
         raise NLIError(f"An L1 cannot be named {clash.pop()!r}. Is a header repeated in the file?")
-    estimators = {
-        key: seeded(recipes.build(system, corpus) if isinstance(system, str) else system, seed)
-        for key, system in systems.items()
-    }
+    estimators = {key: recipes.prepared(system, corpus, seed) for key, system in systems.items()}
     plan = (
         without_overlap(corpus, split)
         if isinstance(split, Split)
-        else make_split(corpus, split, seed)
+        else make_split(corpus, split, check_seed(seed))
     )
     outcomes: dict[Key, dict[str, Arrays]] = {key: {} for key in estimators}
     originals: dict[Key, dict[str, Any]] = {key: {} for key in estimators}
@@ -91,15 +92,36 @@ def sweep(
             ):
                 list(pool.map(lambda task: run(task, fit), tasks))
         else:
-            together = {key for key in estimators if can_share_process(estimators[key])}
-            thread_map(run, [task for task in tasks if task[0] in together])
-            for task in tasks:
-                if task[0] not in together:
-                    run(task)
+            _run_here(run, tasks, estimators, fits_at_once(estimators.values(), essays))
     results = {}
     for key, estimator in estimators.items():
         by_fold = {fold.name: outcomes[key][fold.name] for fold in plan.folds}
-        name = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
         predictions = predictions_of(corpus, plan, by_fold)
-        results[key] = Result(name, estimator, corpus, plan, predictions, by_fold, originals[key])
+        results[key] = Result(
+            key_name(key), estimator, corpus, plan, predictions, by_fold, originals[key]
+        )
     return results
+
+
+def _run_here(
+    run: Callable[..., None],
+    tasks: list[tuple[Key, Fold]],
+    estimators: dict[Key, Any],
+    at_once: int,
+) -> None:
+    """In threads where that is safe. The rest go one by one, or to processes if they prove slow."""
+    shared = {key for key in estimators if can_share_process(estimators[key])}
+    movable = {key for key in estimators if can_leave_process(estimators[key])} - shared
+    thread_map(run, [task for task in tasks if task[0] in shared], at_once)
+    waiting = [task for task in tasks if task[0] in movable]
+    while waiting:
+        started = time.perf_counter()
+        run(waiting.pop(0))
+        to_save = (time.perf_counter() - started) * (len(waiting) // 2)
+        if to_save > _STARTING_PROCESSES and min(at_once, cores()) > 1:
+            with process_fits() as fit:
+                thread_map(partial(run, fit=fit), waiting, at_once)
+            break
+    for task in tasks:
+        if task[0] not in shared | movable:
+            run(task)

@@ -158,6 +158,11 @@ class Result:
         return metrics.resampled(self._tallies)
 
 
+def key_name(key: object) -> str:
+    """What a result is called that has this key in a sweep."""
+    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+
+
 def predictions_of(corpus: Corpus, split: Split, outcomes: dict[str, Arrays]) -> pd.DataFrame:
     """The folds' outcomes as one table, in the corpus's order."""
     l1s, parts = np.array(corpus.l1s), []

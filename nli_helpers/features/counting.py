@@ -35,7 +35,7 @@ class Counts:
 
 def count(stream: Stream, ngram_range: tuple[int, int]) -> Counts:
     """Count the n-grams of every length in `ngram_range`, both ends included."""
-    low, high = _checked(ngram_range)
+    low, high = min(orders(ngram_range)), max(orders(ngram_range))
     capacity = len(stream.symbols) * (high - low + 1)
     job = f"Counting {low}- to {high}-grams in {len(stream.bounds) - 1:,} texts"
     advice = "Use fewer n-gram lengths or fewer texts."
@@ -74,10 +74,11 @@ def count(stream: Stream, ngram_range: tuple[int, int]) -> Counts:
     return Counts(matrix, Vocabulary(np.concatenate(grams), stream.alphabet))
 
 
-def _checked(ngram_range: tuple[int, int]) -> tuple[int, int]:
+def orders(ngram_range: tuple[int, int]) -> range:
+    """The lengths in a range of n-grams, which is checked."""
     match list(np.atleast_1d(ngram_range).tolist()):
         case [int(low), int(high)] if 1 <= low <= high <= MAX_ORDER:
-            return low, high
+            return range(low, high + 1)
     raise NLIError(
         f"ngram_range must be two whole numbers with 1 <= shortest <= longest <= {MAX_ORDER}, "
         f"not {ngram_range!r}."

@@ -6,21 +6,22 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.metaestimators import _BaseComposition, available_if
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from nli_helpers.cache import Arrays
 from nli_helpers.errors import NLIError
 from nli_helpers.essays import as_texts, independent_groups
-from nli_helpers.models.base import Classifier, as_decision, class_scores
+from nli_helpers.models.base import Composite, as_decision, class_scores
 from nli_helpers.models.fitting import aligned, fit_and_score, held_out
 from nli_helpers.models.folds import writer_folds
+from nli_helpers.models.memory import fits_at_once
 from nli_helpers.models.recipes import can_share_process
 from nli_helpers.models.voting import vote
 from nli_helpers.parallel import thread_map
 
 
-class Ensemble(Classifier, _BaseComposition):
+class Ensemble(Composite):
     """Named members, each a whole system from texts to scores, under a `combiner`.
 
     The combiner is a voting rule ("mean", "median" or "plurality") or any classifier. A classifier
@@ -28,6 +29,8 @@ class Ensemble(Classifier, _BaseComposition):
     that keep writers apart. If it has a `cv`, as a grid search does, that is set to the same
     folds. `out_of_fold=False` shows what goes wrong without them.
     """
+
+    _parts_name = "members"
 
     def __init__(
         self,
@@ -40,22 +43,16 @@ class Ensemble(Classifier, _BaseComposition):
         self.members, self.combiner, self.folds = members, combiner, folds
         self.out_of_fold, self.random_state = out_of_fold, random_state
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return self._get_params("members", deep=deep)
-
-    def set_params(self, **params: Any) -> Self:
-        return self._set_params("members", **params)
-
     def fit(self, X: Iterable[str], y: Any) -> Self:
         texts, y = as_texts(X), np.asarray(y)
         self._fit_combiner(texts, y)
-        self.members_ = self._each(lambda member: clone(member).fit(texts, y), self._recipes())
+        self.members_ = self._each(lambda member: clone(member).fit(texts, y), self.inner(), texts)
         return self
 
     def score_held_out(self, train: np.ndarray, y: np.ndarray, test: np.ndarray) -> Arrays:
         """What fitting and then scoring `test` would give, from the members' cached scores."""
         self._fit_combiner(train, y)
-        outcomes = self._each(lambda member: held_out(member, train, y, test), self._recipes())
+        outcomes = self._each(lambda member: held_out(member, train, y, test), self.inner(), train)
         scores = self.combine(np.stack([outcome["scores"] for outcome in outcomes]))
         converged = all(outcome["converged"] for outcome in outcomes)
         return {
@@ -78,7 +75,8 @@ class Ensemble(Classifier, _BaseComposition):
             outcome = held_out(self.members[place][1], texts[train], y[train], texts[test], fit)
             scores[place, test] = aligned(outcome["scores"], outcome["classes"], classes)
 
-        self._each(fill, [(place, *fold) for place in range(len(self.members)) for fold in folds])
+        tasks = [(place, *fold) for place in range(len(self.members)) for fold in folds]
+        self._each(fill, tasks, texts)
         return scores
 
     def inner_folds(self, texts: np.ndarray, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -99,7 +97,7 @@ class Ensemble(Classifier, _BaseComposition):
 
     def _gives_probabilities(self) -> bool:
         if self.combiner == "mean":
-            return all(hasattr(member, "predict_proba") for member in self._recipes())
+            return all(hasattr(member, "predict_proba") for member in self.inner())
         return self.combiner == "plurality" or hasattr(self.combiner, "predict_proba")
 
     @available_if(_gives_probabilities)
@@ -123,10 +121,6 @@ class Ensemble(Classifier, _BaseComposition):
             combiner.set_params(cv=self.inner_folds(texts, y))
         self.combiner_ = combiner.fit(np.hstack(list(self.out_of_fold_scores(texts, y))), y)
 
-    def _recipes(self) -> list[Any]:
-        return [member for _, member in self.members]
-
-    def _each(self, work: Callable[[Any], Any], items: list[Any]) -> list[Any]:
-        return (
-            thread_map(work, items) if can_share_process(self._recipes()) else [*map(work, items)]
-        )
+    def _each(self, work: Callable[[Any], Any], items: list[Any], texts: np.ndarray) -> list[Any]:
+        at_once = fits_at_once([self], texts)
+        return thread_map(work, items, at_once if can_share_process(self.inner()) else 1)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from sklearn.utils.validation import check_is_fitted
 
 from nli_helpers import sparse
-from nli_helpers.errors import NLIError
+from nli_helpers.errors import NLIError, check_whole
 from nli_helpers.models import twins
 from nli_helpers.models.backend import keras_and_tensorflow
 from nli_helpers.models.base import Classifier
@@ -147,10 +147,10 @@ class MLP(Classifier):
     def _check(self, X: csr_matrix) -> None:
         if not np.isfinite(X.data).all():
             raise NLIError("The features contain NaN or infinity.")
-        for name in ("hidden", "epochs", "batch_size"):
-            value, least = getattr(self, name), int(name == "batch_size")
-            if not all(isinstance(n, np.integer) and n >= least for n in np.atleast_1d(value)):
-                raise NLIError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+        for width in np.atleast_1d(self.hidden).tolist():
+            check_whole("hidden", width, 0)
+        check_whole("epochs", self.epochs, 0)
+        check_whole("batch_size", self.batch_size, 1)
         if not 0 <= self.input_dropout < 1:
             raise NLIError(f"input_dropout must be from 0 to under 1, not {self.input_dropout!r}.")
 

@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator, clone
 
 from nli_helpers.errors import NLIError
 
+_ON_ALL_CORES = "nli_helpers.models.recurrent"  # TensorFlow spreads these by itself
 # These draw from one random generator for the whole process, so two at once would not repeat.
 _ONE_AT_A_TIME = (
-    *("sklearn.svm", "sklearn.linear_model._logistic", "nli_helpers.models.recurrent"),
+    *("sklearn.svm", "sklearn.linear_model._logistic", _ON_ALL_CORES),
     "sklearn.model_selection",  # and a search swaps the whole process's warning filters
 )
 
@@ -57,8 +58,17 @@ def describe(estimator: Any) -> str | None:
 
 def can_share_process(estimator: Any) -> bool:
     """Whether fits in several threads at once give what each would give alone."""
+    return _known_and_without(estimator, _ONE_AT_A_TIME)
+
+
+def can_leave_process(estimator: Any) -> bool:
+    """Whether another process can fit it, and there is a core for that process to use."""
+    return _known_and_without(estimator, (_ON_ALL_CORES,))
+
+
+def _known_and_without(estimator: Any, modules: tuple[str, ...]) -> bool:
     return describe(estimator) is not None and not any(
-        type(part).__module__.startswith(_ONE_AT_A_TIME) for part in parts(estimator)
+        type(part).__module__.startswith(modules) for part in parts(estimator)
     )
 
 

@@ -6,14 +6,13 @@ passages' logits. So a text of any length is read in full, and gradients travel 
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.utils.validation import check_is_fitted
 
-from nli_helpers.errors import NLIError
+from nli_helpers.errors import NLIError, check_whole
 from nli_helpers.essays import as_texts
 from nli_helpers.features import tokenise
 from nli_helpers.models import word2vec
@@ -154,8 +153,7 @@ class _Recurrent(Classifier):
     def _check(self) -> None:
         smallest = {"units": 1, "passage": self._shortest_passage, "epochs": 1, "patience": 1}
         for name, least in smallest.items():
-            if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
-                raise NLIError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+            check_whole(name, getattr(self, name), least)
 
 
 class CharCNNLSTM(_Recurrent):

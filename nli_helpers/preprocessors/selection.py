@@ -1,6 +1,5 @@
 """Keeping the best `k` columns. With fewer than `k` columns, all are kept."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +9,12 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nli_helpers import sparse
-from nli_helpers.errors import NLIError
+from nli_helpers.errors import check_whole
 
 
 def best_columns(scores: np.ndarray, k: int) -> np.ndarray:
     """A mask of the `k` highest scores. A tie goes to the earlier column."""
-    if not isinstance(k, Integral) or k < 1:
-        raise NLIError(f"The vector size must be a whole number above 0, not {k!r}.")
+    check_whole("The vector size", k, 1)
     if len(scores) <= k:
         return np.ones(len(scores), bool)
     threshold = np.partition(scores, -k)[-k]

@@ -7,7 +7,7 @@ from typing import Any
 import nbformat
 
 from nli_helpers.errors import NLIError, unknown
-from nli_helpers.files import replacing
+from nli_helpers.files import write_whole
 from nli_helpers.workbook.parameters import assigned_names
 
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?# END SOLUTION$", re.DOTALL | re.MULTILINE)
@@ -49,6 +49,10 @@ def read(path: Path) -> Any:
         raise NLIError(f"{path} is not a notebook: {error}") from error
 
 
+def write(notebook: Any, path: Path) -> None:
+    write_whole(path, nbformat.writes(notebook) + "\n")
+
+
 def declared_parameters(path: Path) -> list[str]:
     cells = (cell for cell in read(path).cells if "parameters" in cell.metadata.get("tags", ()))
     return [name for cell in cells for name in assigned_names(cell.source)]
@@ -69,7 +73,6 @@ def copy_to(folder: Path, student: bool = False) -> tuple[list[Path], list[Path]
         notebook = read(source)
         for cell in notebook.cells if student else ():
             cell.source = without_solution(cell.source)
-        with replacing(target) as scratch:
-            nbformat.write(notebook, scratch)
+        write(notebook, target)
         written.append(target)
     return written, kept

@@ -6,7 +6,7 @@ from typing import Any
 
 from IPython import get_ipython
 
-from nli_helpers.errors import NLIError, unknown
+from nli_helpers.errors import as_flag, unknown
 
 FLAGS = ("full_grid", "accept_licence")
 _INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
@@ -24,13 +24,6 @@ def refuse_undeclared(declared: Collection[str]) -> None:
         for name in assigned_names(cell) if cell.startswith(_INJECTED) else ():
             if name not in declared:
                 raise unknown("parameter", name, declared)
-
-
-def as_flag(name: str, value: Any) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "yes", "1", "false", "no", "0"):
-        raise NLIError(f"{name} must be true or false, not {value!r}.")
-    return word in ("true", "yes", "1")
 
 
 def from_command_line(name: str, value: str) -> Any:

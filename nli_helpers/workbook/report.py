@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader
 from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 
-from nli_helpers.files import replacing
+from nli_helpers.files import write_whole
 from nli_helpers.workbook.run import RECORD
 
 _templates = Environment(loader=PackageLoader("nli_helpers.workbook"), autoescape=True)
@@ -36,5 +36,4 @@ def write_index(folder: Path) -> Path:
 
 
 def _write(template: str, path: Path, **values: Any) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(_templates.get_template(template).render(values), encoding="utf-8")
+    write_whole(path, _templates.get_template(template).render(values))

@@ -16,10 +16,10 @@ from nli_helpers.corpus import Corpus, load_corpus
 from nli_helpers.display import tables
 from nli_helpers.display.style import NEUTRAL, figure_bytes
 from nli_helpers.display.text import paragraph
-from nli_helpers.errors import NLIError
+from nli_helpers.errors import NLIError, as_flag
 from nli_helpers.experiments import Result, Split, largest_prompts, sweep
 from nli_helpers.experiments.evaluation import Key
-from nli_helpers.files import replacing
+from nli_helpers.files import write_whole
 from nli_helpers.models.recipes import check_seed
 from nli_helpers.workbook import parameters as checks
 from nli_helpers.workbook.folders import corpus_folder, slug
@@ -38,7 +38,7 @@ class Run:
     def __init__(self, notebook: str, **parameters: Any) -> None:
         checks.refuse_undeclared(parameters)
         for flag in set(checks.FLAGS) & set(parameters):
-            parameters[flag] = checks.as_flag(flag, parameters[flag])
+            parameters[flag] = as_flag(flag, parameters[flag])
         self.parameters = parameters
         self.seed: int = check_seed(parameters.get("seed", 0))
         self.full_grid: bool = parameters.get("full_grid", False)
@@ -80,7 +80,7 @@ class Run:
     def evaluate(
         self, system: Any, split: str | Split, name: str | None = None, corpus: Corpus | None = None
     ) -> Result:
-        name = name or (system if isinstance(system, str) else type(system).__name__)
+        name = name or systems.name_of(system)
         return self.sweep({name: system}, split, corpus)[name]
 
     def has(self, *units: str) -> bool:
@@ -114,9 +114,9 @@ class Run:
         caption = f"{caption} [{self.corpus.title}]" if own_data else caption
         display(HTML(tables.html_table(frame, caption)))
         marked = frame.assign(corpus="simulated") if own_data and self.corpus.simulated else frame
-        self._write(f"{slug(name)}.csv", tables.csv_text(marked).encode())
-        self._write(f"{slug(name)}.md", tables.markdown_text(marked).encode())
-        self._write(f"{slug(name)}.tex", tables.latex_text(marked).encode())
+        self._write(f"{slug(name)}.csv", tables.csv_text(marked))
+        self._write(f"{slug(name)}.md", tables.markdown_text(marked))
+        self._write(f"{slug(name)}.tex", tables.latex_text(marked))
         self._list("tables", f"{slug(name)}.csv", caption=caption)
 
     def figure(self, figure: Figure, name: str, caption: str, key: bool = False) -> None:
@@ -130,7 +130,7 @@ class Run:
     def finish(self) -> None:
         """Write the record of the run: parameters, corpus fingerprint, versions and findings."""
         record = json.dumps(self._record | {"finished": _now()}, indent=2, ensure_ascii=False)
-        self._write(RECORD, record.encode())
+        self._write(RECORD, record)
         self.note(f"Tables, figures and predictions are in {self.folder}.")
 
     def stop(self, reason: str) -> NoReturn:
@@ -167,17 +167,16 @@ class Run:
         table = tables.csv_text(result.predictions.round(6), index=False)
         name = slug(f"{result.name} {result.split.name} {cache.digest(table)[:6]}")
         file = f"predictions/{name}.csv"
-        self._write(file, table.encode())
+        self._write(file, table)
         self._list("predictions", file, system=result.name, split=result.split.name)
 
     def _list(self, kind: str, file: str, **about: Any) -> None:
         others = [entry for entry in self._record[kind] if entry["file"] != file]
         self._record[kind] = [*others, {"file": file, **about}]
 
-    def _write(self, file: str, content: bytes) -> None:
+    def _write(self, file: str, content: str | bytes) -> None:
         try:
-            with replacing(self.folder / file) as scratch:
-                scratch.write_bytes(content)
+            write_whole(self.folder / file, content)
         except OSError as error:
             raise NLIError(f"Cannot write {self.folder / file}: {error.strerror}.") from error
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sys
 import tempfile
 import time
@@ -11,14 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
 from traitlets.config import Config
 
 from nli_helpers.errors import NLIError, unknown
 from nli_helpers.experiments import make_split
-from nli_helpers.files import replacing
+from nli_helpers.files import write_whole
 from nli_helpers.workbook import notebooks, report
 from nli_helpers.workbook.folders import corpus_folder
 from nli_helpers.workbook.run import corpus_of
@@ -71,8 +69,7 @@ def _execute(path: Path, parameters: dict[str, Any], folder: Path) -> None:
                 config=Config({"KernelManager": {"transport_encryption": "auto"}}),
             )
         except papermill.PapermillExecutionError as error:
-            with replacing(failed) as scratch:
-                shutil.copyfile(unfinished, scratch)
+            write_whole(failed, unfinished.read_bytes())
             line = error.source.strip().partition("\n")[0]
             raise NLIError(
                 f"{path.name} failed in cell [{error.exec_count}] ({line}): {error.ename}: "
@@ -85,8 +82,7 @@ def _execute(path: Path, parameters: dict[str, Any], folder: Path) -> None:
     outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
     folders = (output.get("metadata", {}).get("nli_folder") for output in outputs)
     name = Path(next(filter(None, folders), path.stem)).name
-    with replacing(folder / f"{name}.ipynb") as scratch:
-        nbformat.write(notebook, scratch)
+    notebooks.write(notebook, folder / f"{name}.ipynb")
     report.write_page(notebook, folder / f"{name}.html")
     failed.unlink(missing_ok=True)
 
@@ -100,8 +96,7 @@ def _own_kernel() -> Iterator[None]:
     kernel["metadata"] = {"supported_encryption": ["curve"]}
     before = os.environ.get("JUPYTER_PATH", "")
     with tempfile.TemporaryDirectory() as folder:
-        with replacing(Path(folder, "kernels", "python3", "kernel.json")) as scratch:
-            scratch.write_text(json.dumps(kernel), encoding="utf-8")
+        write_whole(Path(folder, "kernels", "python3", "kernel.json"), json.dumps(kernel))
         os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, [folder, before]))
         try:
             yield

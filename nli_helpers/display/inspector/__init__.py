@@ -7,6 +7,7 @@ from nli_helpers.display.inspector.highlighting import evidence_html
 from nli_helpers.display.inspector.static import static_form
 from nli_helpers.errors import NLIError
 from nli_helpers.experiments import Result
+from nli_helpers.experiments.result import key_name
 from nli_helpers.progress import in_live_notebook
 
 __all__ = ["evidence_html", "inspect"]
@@ -35,5 +36,4 @@ def _by_name(results: Any) -> list[tuple[str, Result]]:
     values = list(results.values()) if isinstance(results, Mapping) else []
     if not values or not all(isinstance(value, Result) for value in values):
         raise NLIError("The inspector takes a result of `evaluate`, or a dict of them by name.")
-    names = (", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in results)
-    return list(zip(names, values, strict=True))
+    return [(key_name(key), result) for key, result in results.items()]
