@@ -1,3 +1,3 @@
-from nli_helpers.cli import main
+from nli_helpers.cli import as_process
 
-raise SystemExit(main())
+raise SystemExit(as_process())

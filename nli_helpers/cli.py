@@ -1,6 +1,7 @@
 """The `nli` command: argument parsing, and nothing else."""
 
 import argparse
+import gc
 import os
 import sys
 from typing import Any
@@ -12,6 +13,14 @@ _SYSTEMS = (
     "chan-fcnn-ensemble, or a peer: baseline-2017, groningen, tuned-svm"
 )
 _CORPUS = "demo (the default), demo:N, fce, ilcowe, pelic, or a path"
+
+
+def as_process() -> int:
+    """`main`, less the third of a short command that goes to searching libraries for garbage."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()  # or the exit would search them again
+    return status
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -105,3 +105,10 @@ def test_init_never_overwrites_and_the_student_copy_has_no_solutions(tmp_path):
     assert [copy.name for copy in copies] == [path.name for path in notebooks.shipped()[1:]]
     for text in (copy.read_text(encoding="utf-8") for copy in copies):
         assert "SOLUTION" not in text and "your answer here" in text
+
+
+def test_a_reader_that_stops_early_gets_no_complaint():
+    command = [sys.executable, "-m", "nli_helpers", "corpus", "demo:110"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
