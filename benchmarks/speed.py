@@ -28,7 +28,7 @@ from nli_helpers.features import NgramCounter
 from nli_helpers.models import MLP
 
 Figures = dict[str, float]
-LARGE = 5000  # texts: past this, plain Keras gets one fold and a few epochs
+LARGE = 5000  # texts: past this, both networks get 3 epochs, as plain Keras takes minutes
 
 
 def counter(corpus: Corpus, ours: bool) -> Figures:
@@ -47,7 +47,7 @@ def counter(corpus: Corpus, ours: bool) -> Figures:
 
 def network(units: list[str], corpus: Corpus, ours: bool) -> Figures:
     """The mean time of a fit and its accuracy, without the features and TensorFlow's import."""
-    n_folds, epochs = (1, 3) if len(corpus) > LARGE else (5, 10)
+    epochs = 3 if len(corpus) > LARGE else 10
 
     def predict(train: np.ndarray, y: np.ndarray, test: np.ndarray, epochs: int) -> np.ndarray:
         if ours:
@@ -55,7 +55,7 @@ def network(units: list[str], corpus: Corpus, ours: bool) -> Figures:
         return peers.keras_mlp(train, y, test, epochs)
 
     seconds, accuracies = [], []
-    for fold in make_split(corpus, "cv:5").folds[:n_folds]:
+    for fold in make_split(corpus, "cv:5").folds:
         features = systems.joined([u for u in units if systems.has(corpus, u)], "mixed", None)[0]
         y = corpus.labels[fold.train]
         train = features.fit_transform(corpus.essays[fold.train], y)
