@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import re
 
 import pandas as pd
 import pytest
@@ -64,6 +66,31 @@ def test_an_interrupted_write_leaves_the_earlier_file(tmp_path):
 def test_the_papers_figure_stands_beside_ours():
     both = beside_published(pd.DataFrame({"test": [0.5]}, index=["SVM ensemble"]), "chan", 4)
     assert both.loc["SVM ensemble"].to_dict() == {"test": 0.5, "test (TOEFL11)": 0.873}
+
+
+def test_our_interval_stays_beside_our_score():
+    ours = pd.DataFrame({"test": [0.5], "low": [0.4], "high": [0.6]}, index=["SVM"])
+    assert list(beside_published(ours, "chan", 4)) == ["test", "low", "high", "test (TOEFL11)"]
+
+
+def test_a_header_is_aligned_as_its_column_is():
+    page = tables.html_table(pd.DataFrame({"verdict": ["better"], "p": [0.0001], "n": [1200]}))
+    assert re.findall(r"text-align: (\w+)", page) == ["left", "right", "right"] * 2
+
+
+def test_the_report_opens_with_key_findings_or_else_with_the_first(tmp_path):
+    def headlines(key):
+        run = Run("02_homogeneity", corpus="demo:110", output_dir=tmp_path)
+        run.conclude("First.")
+        run.conclude("Second.", key=key)
+        run.finish()
+        record = json.loads((run.folder / "run.json").read_text())
+        (run.folder / "run.json").write_text(json.dumps({k: v for k, v in record.items() if v}))
+        page = report.write_index(run.folder.parent).read_text(encoding="utf-8")
+        assert "Do the classifiers get the same essays right?" in page
+        return re.findall("<dd>(.*)</dd>", page)
+
+    assert (headlines(True), headlines(False)) == (["Second."], ["First."])
 
 
 def test_a_system_keeps_its_colour():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from nli_helpers.display.style import NEUTRAL, PALETTE, colours, new_figure
 from nli_helpers.experiments import Result
@@ -23,8 +23,11 @@ def learning_figure(results: Mapping[str, Result]) -> Figure:
                     drawn = axes.plot(curve["epoch"], held_out, "--", color=colour)
                     (lines[f"{name}, validation"],) = drawn
     for measure, axes in panels.items():
-        axes.set(xlabel="epoch", xscale="log", ylabel=measure, ylim=(0, None))
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        is_long = axes.dataLim.xmax > 20
+        scale = "log" if is_long else "linear"
+        axes.set(xlabel="epoch", xscale=scale, ylabel=measure, ylim=(0, None))
+        ticks = LogLocator(subs=(1, 2, 5)) if is_long else MaxNLocator(6, integer=True)
+        axes.xaxis.set_major_locator(ticks)
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
         axes.grid(axis="y")

@@ -24,7 +24,7 @@ def prediction_html(model: TrainedModel, text: str) -> str:
         return cautions
     ranked = model.ranked(text)
     evidence = evidence_html(model.system, clean_text(text), *ranked.index[:2])
-    likeliest = ", ".join(f"{l1} {share:.0%}" for l1, share in ranked.head(5).items())
+    likeliest = ", ".join(f"{l1} {share:.1%}" for l1, share in ranked.head(5).items())
     return paragraph(likeliest, "font-weight: bold") + evidence + cautions
 
 

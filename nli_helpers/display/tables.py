@@ -1,14 +1,17 @@
 """Frames as HTML, CSV, Markdown and LaTeX, and beside the papers' figures."""
 
+import html
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nli_helpers.display.text import NO_MATHS, as_cell_text, paragraph
 from nli_helpers.published import published
 
 _PAPERS = {"slotte": "Slotte (2018)", "chan": "Chan et al. (2017)"}
+_NUMBER = re.compile(r"([-<]?\d+(,\d{3})*(\.\d+)?)?")
 
 
 def beside_published(ours: pd.DataFrame, paper: str, table: int) -> pd.DataFrame:
@@ -20,6 +23,7 @@ def beside_published(ours: pd.DataFrame, paper: str, table: int) -> pd.DataFrame
     both = ours.copy()
     for column in shared:
         place = both.columns.get_loc(column) + 1
+        place += 2 * (list(both)[place : place + 2] == ["low", "high"])  # the interval is ours
         both.insert(place, f"{column} (TOEFL11)", theirs[column].reindex(ours.index))
     source = f"Columns marked TOEFL11 are from table {table} of {_PAPERS[paper]}."
     both.attrs["notes"] = [source, *theirs.attrs["notes"]]
@@ -27,8 +31,25 @@ def beside_published(ours: pd.DataFrame, paper: str, table: int) -> pd.DataFrame
 
 
 def html_table(frame: pd.DataFrame, caption: str = "") -> str:
-    table = _as_text(frame).to_html(border=0, index=_has_index(frame), justify="right")
-    table = re.sub(r"<td>(?=[^<]*[^\W\d_]{3})", '<td style="text-align: left">', table)  # words
+    flat = _flat(frame)
+    labels = flat.shape[1] - frame.shape[1]
+    cells = _as_text(flat).to_numpy(object, copy=True)
+    if labels > 1:  # a group is named once
+        cells[1:, 0] = np.where(cells[1:, 0] == cells[:-1, 0], "", cells[1:, 0])
+    numeric = [all(map(_NUMBER.fullmatch, column)) for column in cells.T]
+
+    def row(values: Any, headers: int) -> str:
+        tags = ["th" if place < headers else "td" for place in range(len(values))]
+        sides = ("right" if number else "left" for number in numeric)
+        return "<tr>{}</tr>".format(
+            "".join(
+                f'<{tag} style="text-align: {side}">{html.escape(value)}</{tag}>'
+                for tag, side, value in zip(tags, sides, values, strict=True)
+            )
+        )
+
+    head, body = row(list(flat), flat.shape[1]), "".join(row(values, labels) for values in cells)
+    table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
     notes = (paragraph(note, "font-size: smaller") for note in frame.attrs.get("notes", ()))
     heading = paragraph(caption, "font-weight: bold") if caption else ""
     return (

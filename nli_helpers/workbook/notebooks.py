@@ -53,6 +53,10 @@ def write(notebook: Any, path: Path) -> None:
     write_whole(path, nbformat.writes(notebook) + "\n")
 
 
+def title(path: Path) -> str:
+    return read(path).cells[0].source.partition("\n")[0].removeprefix("# ")
+
+
 def declared_parameters(path: Path) -> list[str]:
     cells = (cell for cell in read(path).cells if "parameters" in cell.metadata.get("tags", ()))
     return [name for cell in cells for name in assigned_names(cell.source)]

@@ -9,6 +9,7 @@ from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 
 from nli_helpers.files import write_whole
+from nli_helpers.workbook import notebooks
 from nli_helpers.workbook.run import RECORD
 
 _templates = Environment(loader=PackageLoader("nli_helpers.workbook"), autoescape=True)
@@ -30,6 +31,12 @@ def write_index(folder: Path) -> Path:
         | {"folder": record.parent.name, "has_page": Path(f"{record.parent}.html").is_file()}
         for record in sorted(folder.glob(f"*/{RECORD}"))
     ]
+    questions = {path.stem: notebooks.title(path) for path in notebooks.shipped()}
+    for run in runs:
+        variant = run["folder"].removeprefix(run["notebook"]).replace("_", " ").strip()
+        run["title"] = questions.get(run["notebook"], run["notebook"]) + f" ({variant})" * bool(
+            variant
+        )
     title = f"Native Language Identification on {runs[0]['corpus'] if runs else folder.name}"
     _write("index.html", folder / "index.html", title=title, runs=runs)
     return folder / "index.html"

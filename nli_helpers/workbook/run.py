@@ -56,7 +56,8 @@ class Run:
             "versions": {"nli-helpers": metadata.version("nli-helpers"), **cache.versions()},
             "source": cache.SOURCE_DIGEST,
             "started": _now(),
-            **{kind: [] for kind in ("notes", "conclusions", "tables", "figures", "predictions")},
+            **{kind: [] for kind in ("notes", "headlines", "conclusions")},
+            **{kind: [] for kind in ("tables", "figures", "predictions")},
         }
         about = f"{self.corpus.title}: {len(self.corpus):,} texts, {len(self.corpus.l1s)} L1s."
         if self.corpus.simulated:
@@ -93,9 +94,10 @@ class Run:
         """Show computed prose."""
         display(HTML(paragraph(" ".join(map(str, sentences)))))
 
-    def conclude(self, *sentences: object) -> None:
-        """Show a computed finding, and keep it for the report."""
+    def conclude(self, *sentences: object, key: bool = False) -> None:
+        """Show a computed finding, and keep it for the report, which opens with the `key` ones."""
         self._record["conclusions"].append(finding := " ".join(map(str, sentences)))
+        self._record["headlines"] += [finding] * key
         display(HTML(paragraph(finding, "border-left: 3px solid #0072B2; padding-left: 0.7em")))
 
     def note(self, *notes: str) -> None:
@@ -135,7 +137,7 @@ class Run:
 
     def stop(self, reason: str) -> NoReturn:
         """End a notebook that has nothing to do on this corpus. papermill counts it a success."""
-        self.conclude(reason)
+        self.conclude(reason, key=True)
         self.finish()
         warnings.filterwarnings("ignore", "To exit")
         raise SystemExit(0)
