@@ -2,7 +2,6 @@
 name: nli
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python>=3.11
   # Computing
