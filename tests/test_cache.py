@@ -125,3 +125,16 @@ def test_two_processes_share_the_cache(tmp_path):
     runs = [subprocess.Popen([*command, "--split", "cv", "-o", tmp_path / n]) for n in "ab"]
     assert [run.wait() for run in runs] == [0, 0]
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_an_extra_that_a_fit_does_not_use_is_no_part_of_its_key(empty_cache, monkeypatch):
+    def remembered(version_of_extras, value):
+        def version(name):
+            return version_of_extras if name in cache.EXTRAS else "1"
+
+        monkeypatch.setattr(cache.metadata, "version", version)
+        monkeypatch.setattr(cache, "versions", real.__wrapped__)
+        return cache.remember("key", lambda: {"value": np.array(value)})["value"]
+
+    real = cache.versions
+    assert (remembered("1", 1), remembered("2", 2)) == (1, 1)

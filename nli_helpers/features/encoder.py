@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import normalize
 
-from nli_helpers.cache import Arrays, digest, remember
+from nli_helpers.cache import Arrays, digest, remember, versions
 from nli_helpers.errors import NLIError, unknown
 from nli_helpers.essays import Essay, as_texts
 from nli_helpers.parallel import check_fits, stop_if_cancelled
@@ -45,31 +45,34 @@ class EncoderVectors(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> np.ndarray:
         vectors = self._pooled(X)
-        self.weights_digest_ = self.outside_state()
+        self.weights_digest_ = self._weights_digest()
         self.mean_, spread = vectors.mean(axis=0), vectors.std(axis=0)
         self.scale_ = spread + 0.05 * spread.mean() + 1e-9  # a neuron may never have fired
         return self._standardised(vectors)
 
     def transform(self, X: Iterable[str]) -> np.ndarray:
-        if self.outside_state() != self.weights_digest_:
+        if self._weights_digest() != self.weights_digest_:
             raise NLIError(f"The encoder {self.name} has changed since this model was trained.")
         return self._standardised(self._pooled(X))
 
     def outside_state(self) -> str:
+        return digest(self._weights_digest(), versions(("torch", "transformers")))
+
+    def _weights_digest(self) -> str:
         with _one_at_a_time:
             return _load(self.name).digest
 
     def _pooled(self, X: Iterable[str]) -> np.ndarray:
         if self.pooling not in POOLINGS:
             raise unknown("pooling", self.pooling, POOLINGS)
-        texts, weights = as_texts(X), self.outside_state()
+        texts, state = as_texts(X), self.outside_state()
         encoder = _load(self.name)
         check_fits(8 * len(texts) * encoder.width, "Encoding these texts", "Use `best` instead.")
         vectors = np.empty((len(texts), encoder.width), np.float32)
         with progress_bar(len(texts), "Encoding", "text") as bar:
             for row, text in enumerate(texts):
                 stop_if_cancelled()
-                encode, key = partial(encoder.encode, str(text)), digest(weights, text)
+                encode, key = partial(encoder.encode, str(text)), digest(state, text)
                 pooled = remember(key, encode, _SOURCE) if isinstance(text, Essay) else encode()
                 vectors[row] = pooled[self.pooling]
                 bar.update()

@@ -5,6 +5,7 @@ import threading
 from functools import cache
 from typing import Any
 
+from nli_helpers.cache import digest, versions
 from nli_helpers.errors import NLIError
 from nli_helpers.features import streams
 from nli_helpers.features.streams import Stream
@@ -37,7 +38,7 @@ def spacy_tags(tokens: Stream, tagger: str, language: str) -> Stream:
 
 def tagger_version(tagger: str | None) -> str:
     """Changes when the pipeline does, also one in a folder that was trained again."""
-    return "" if tagger is None else _weights_digest(tagger)
+    return "" if tagger is None else digest(_weights_digest(tagger), versions(("spacy",)))
 
 
 @cache

@@ -4,7 +4,6 @@ import json
 import warnings
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from importlib import metadata
 from typing import Any, NoReturn
 
 import pandas as pd
@@ -53,7 +52,7 @@ class Run:
             "corpus": self.corpus.title,
             "fingerprint": self.corpus.fingerprint,
             "parameters": {name: _for_record(value) for name, value in parameters.items()},
-            "versions": {"nli-helpers": metadata.version("nli-helpers"), **cache.versions()},
+            "versions": cache.versions(("nli-helpers", *cache.EXTRAS)) | cache.versions(),
             "source": cache.SOURCE_DIGEST,
             "started": _now(),
             **{kind: [] for kind in ("notes", "headlines", "conclusions")},
