@@ -118,9 +118,9 @@ def _run_here(
         started = time.perf_counter()
         run(waiting.pop(0))
         to_save = (time.perf_counter() - started) * (len(waiting) // 2)
-        if to_save > _STARTING_PROCESSES and min(at_once, cores()) > 1:
-            with process_fits() as fit:
-                thread_map(partial(run, fit=fit), waiting, at_once)
+        if to_save > _STARTING_PROCESSES and (workers := min(at_once, cores(), len(waiting))) > 1:
+            with process_fits(workers) as fit:
+                thread_map(partial(run, fit=fit), waiting, workers)
             break
     for task in tasks:
         if task[0] not in shared | movable:

@@ -9,13 +9,13 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from nli_helpers.cache import Arrays
 from nli_helpers.models.fitting import Fit, fit_and_score
-from nli_helpers.parallel import cores, on_one_core
+from nli_helpers.parallel import on_one_core
 
 
 @contextmanager
-def process_fits() -> Iterator[Fit]:
+def process_fits(workers: int) -> Iterator[Fit]:
     """A stand-in for `fit_and_score`. Unlike Python's own, loky's workers rerun no script."""
-    pool = ProcessPoolExecutor(cores())
+    pool = ProcessPoolExecutor(workers)
 
     def fit(*job: Any) -> Arrays:
         outcome, warned = pool.submit(_fit, *job).result()

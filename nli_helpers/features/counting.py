@@ -42,10 +42,8 @@ def count(stream: Stream, ngram_range: tuple[int, int]) -> Counts:
     if capacity >= 2**31:
         raise NLIError(f"{job} meets {capacity:,} n-grams, and the limit is {2**31:,}. {advice}")
     check_fits(8 * capacity + 12 * len(stream.symbols), job, advice)
-    n_texts, n_bands = (
-        len(stream.bounds) - 1,
-        min(len(stream.symbols) // _BAND_SIZE + 1, _MOST_BANDS),
-    )
+    n_texts = len(stream.bounds) - 1
+    n_bands = min(len(stream.symbols) // _BAND_SIZE + 1, _MOST_BANDS)
     by_band, sizes = _deal(stream.symbols, stream.bounds, len(stream.alphabet), n_bands)
     edges = np.cumsum([0, *sizes.sum(axis=0)])
     # Each text has room for all its n-grams, band after band.

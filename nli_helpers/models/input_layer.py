@@ -77,10 +77,8 @@ class InputLayer:
         self._rows = _Rows(weights, sizes, moments, steps[0], steps[1], coming)
         self._schedule = _schedule(learning_rate, max_steps + _FORESIGHT + 1)
         self._step = 0
-        none = np.zeros(len(weights) + 1, np.uint32)
-        self._nothing = self.batch = Batch(
-            none, none[:0], np.zeros(0, np.float32), np.zeros(0, int)
-        )
+        none, empty = np.zeros(len(weights) + 1, np.uint32), np.zeros(0, np.float32)
+        self._nothing = self.batch = Batch(none, none[:0], empty, np.zeros(0, int))
         self._batches, self._queue = batches, deque([self._nothing] * _FORESIGHT)
         for _ in range(_FORESIGHT - 1):
             self._look_ahead()

@@ -57,8 +57,9 @@ class SummedKernels(Composite):
         targets -= targets.mean(axis=0)
         self.views_ = clone(self.inner())
         parts = self._deal(texts, classes)
-        symbols = sum(map(len, texts[parts[0]])) * len(self.views)
-        size = 4 * len(parts[0]) ** 2 + 3 * symbols  # a third of them leave a value and its column
+        largest = texts[max(parts, key=len)]
+        symbols = sum(map(len, largest)) * len(self.views)
+        size = 4 * len(largest) ** 2 + 3 * symbols  # a third of them leave a value and its column
         with reserving(size, "Summing these kernels", "Lower max_texts, or use fewer texts."):
             self.coefs_ = []
             for view in self.views_ if len(parts) > 1 else ():

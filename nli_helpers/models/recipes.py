@@ -62,7 +62,7 @@ def can_share_process(estimator: Any) -> bool:
 
 
 def can_leave_process(estimator: Any) -> bool:
-    """Whether another process can fit it, and there is a core for that process to use."""
+    """Whether another process would fit it the same, and on one core."""
     return _known_and_without(estimator, (_ON_ALL_CORES,))
 
 

@@ -34,9 +34,8 @@ def write_index(folder: Path) -> Path:
     questions = {path.stem: notebooks.title(path) for path in notebooks.shipped()}
     for run in runs:
         variant = run["folder"].removeprefix(run["notebook"]).replace("_", " ").strip()
-        run["title"] = questions.get(run["notebook"], run["notebook"]) + f" ({variant})" * bool(
-            variant
-        )
+        question = questions.get(run["notebook"], run["notebook"])
+        run["title"] = f"{question} ({variant})" if variant else question
     title = f"Native Language Identification on {runs[0]['corpus'] if runs else folder.name}"
     _write("index.html", folder / "index.html", title=title, runs=runs)
     return folder / "index.html"

@@ -96,7 +96,8 @@ class Run:
     def conclude(self, *sentences: object, key: bool = False) -> None:
         """Show a computed finding, and keep it for the report, which opens with the `key` ones."""
         self._record["conclusions"].append(finding := " ".join(map(str, sentences)))
-        self._record["headlines"] += [finding] * key
+        if key:
+            self._record["headlines"].append(finding)
         display(HTML(paragraph(finding, "border-left: 3px solid #0072B2; padding-left: 0.7em")))
 
     def note(self, *notes: str) -> None:
