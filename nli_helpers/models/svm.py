@@ -14,9 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from nli_helpers import sparse
 from nli_helpers.errors import NLIError
 from nli_helpers.models.base import Classifier, as_decision
+from nli_helpers.models.lanes import LANES, add_scaled, aligned_rows
 from nli_helpers.parallel import reserving, stop_if_cancelled
-
-_LANES = 16  # classes trained together: one cache line, and one vector instruction or two
 
 
 class LinearSVM(Classifier):
@@ -71,16 +70,16 @@ class LinearSVM(Classifier):
         # As in liblinear, a class's weight applies where it stands alone against the others.
         costs = self.C * np.where(is_own | (len(weight) == 2), weight[classes, None], 1.0)
         signs = np.where(is_own, 1.0, -1.0)
-        size = 4 * X.shape[1] * (_LANES + 2 * len(weight))
+        size = 4 * X.shape[1] * (LANES + 2 * len(weight))
         with reserving(size, f"An SVM on {X.shape[1]:,} features", "Use fewer n-grams."):
-            blocks = [slice(first, first + _LANES) for first in range(0, len(weight), _LANES)]
+            blocks = [slice(first, first + LANES) for first in range(0, len(weight), LANES)]
             solved = [self._descend(X, signs[:, block], costs[:, block]) for block in blocks]
             return np.hstack([weights for weights, _ in solved]), max(n for _, n in solved)
 
     def _descend(
         self, X: csr_matrix, signs: np.ndarray, costs: np.ndarray
     ) -> tuple[np.ndarray, int]:
-        weights, alphas = np.zeros((X.shape[1] + 1, _LANES), np.float32), np.zeros(signs.shape)
+        weights, alphas = aligned_rows(X.shape[1] + 1), np.zeros(signs.shape)
         squares = 1 + sparse.with_data(X, X.data**2) @ np.ones(X.shape[1], np.float32)
         problem = (X.data, X.indices, X.indptr, squares, signs.copy(), 0.5 / costs)
         rng = np.random.default_rng(0)  # the order changes the path, not the optimum
@@ -107,24 +106,20 @@ def _epoch(
 ) -> float:
     """One pass of dual coordinate descent (Hsieh et al. 2008). Returns the worst gradient."""
     bias, worst = len(weights) - 1, 0.0
-    scores, changes = np.empty(_LANES, np.float32), np.zeros(_LANES, np.float32)
+    scores, changes = np.empty((1, LANES), np.float32), np.zeros((1, LANES), np.float32)
     for row in order:
         slots = range(np.uint64(bounds[row]), np.uint64(bounds[row + 1]))
-        scores[:] = weights[bias]
+        scores[0] = weights[bias]
         for slot in slots:
-            value, column = data[slot], np.uint32(indices[slot])
-            for lane in range(weights.shape[1]):
-                scores[lane] += value * weights[column, lane]
+            add_scaled(scores, 0, data[slot], weights, indices[slot])
         for lane in range(signs.shape[1]):
             alpha, sign, ridge = alphas[row, lane], signs[row, lane], ridges[row, lane]
-            gradient = sign * scores[lane] - 1 + ridge * alpha
+            gradient = sign * scores[0, lane] - 1 + ridge * alpha
             worst = max(worst, abs(gradient) if alpha > 0 else -gradient)
             alphas[row, lane] = max(alpha - gradient / (squares[row] + ridge), 0.0)
-            changes[lane] = sign * (alphas[row, lane] - alpha)
+            changes[0, lane] = sign * (alphas[row, lane] - alpha)
         if changes.any():
-            weights[bias] += changes
+            weights[bias] += changes[0]
             for slot in slots:
-                value, column = data[slot], np.uint32(indices[slot])
-                for lane in range(weights.shape[1]):
-                    weights[column, lane] += value * changes[lane]
+                add_scaled(weights, indices[slot], data[slot], changes, 0)
     return worst
